@@ -1,0 +1,3 @@
+"""Bandit policies that see no context."""
+
+NAMES: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Bandit policies for contexts, expert advice and continuous arms."""
+
+NAMES: dict[str, str] = {}

@@ -1,0 +1,119 @@
+"""Selection rules: from estimated values to an action. Bandit and tabular agents share them."""
+
+import math
+from typing import Literal
+
+from exploregym.errors import InputError
+from exploregym.kernel import Floats, Kernel
+from exploregym.options import Configurable, option
+from exploregym.rng import Random
+
+
+def argmax(values: Floats, rng: Random) -> int:
+    """The position of the largest value. Ties break at random."""
+    best, top, ties = 0, values[0], 1
+    for i in range(1, values.size):
+        value = values[i]
+        ties = 1 if value > top else ties + (value == top)
+        best = i if value > top else best
+        top = value if value > top else top
+    if ties > 1:
+        for _ in range(rng.integers(ties)):
+            best += 1
+            while values[best] != top:
+                best += 1
+    return best
+
+
+def largest(values: Floats) -> float:
+    top: float = values[0]
+    for i in range(1, values.size):
+        top = values[i] if values[i] > top else top
+    return top
+
+
+def softmax(values: Floats, sharpness: float, chances: Floats) -> None:
+    """Fill `chances` with exp(sharpness·value), normalised, in a way that cannot overflow."""
+    top, total = largest(values), 0.0
+    for i in range(values.size):
+        chances[i] = math.exp(sharpness * (values[i] - top))
+        total += chances[i]
+    for i in range(values.size):
+        chances[i] /= total
+
+
+class Schedule(Kernel):
+    """The chance of a random action after t steps: min(1, ε·δᵗ), or Auer's min(1, c/(t + 1))."""
+
+    epsilon: float
+    log_decay: float
+    inverse: float
+
+    def at(self, t: int) -> float:
+        if self.inverse > 0:
+            return min(1.0, self.inverse / (t + 1))
+        return self.epsilon if self.log_decay == 0 else self.epsilon * math.exp(self.log_decay * t)
+
+
+class Dithering(Configurable):
+    """The options of ε-greedy."""
+
+    epsilon: float = option(0.1, "The chance of a uniformly random action.", ge=0, le=1)
+    decay: float = option(1.0, "δ: after t steps the chance is ε·δᵗ.", gt=0, le=1)
+    schedule: Literal["constant", "auer"] = option(
+        "constant", "`auer` makes the chance min(1, cK/(d²t)) (Auer et al. 2002)."
+    )
+    c: float = option(0.15, "Auer's c.", gt=0)
+    d: float = option(0.1, "Auer's d: at most the gap between the best two actions.", gt=0)
+
+    def make_schedule(self, n_actions: int) -> Schedule:
+        if self.schedule == "constant":
+            return Schedule(epsilon=self.epsilon, log_decay=math.log(self.decay))
+        if self.decay != 1:
+            raise InputError("schedule=auer has its own decay. Drop the option decay.")
+        return Schedule(inverse=self.c * n_actions / (self.d * self.d))
+
+
+class Rule(Kernel):
+    """Picks an action from each one's estimated value and count, after `t` steps in all."""
+
+    def pick(self, values: Floats, counts: Floats, t: int, rng: Random) -> int:
+        return argmax(values, rng)
+
+
+class EpsilonRule(Rule):
+    """Any action with the scheduled chance, and otherwise the best."""
+
+    schedule: Schedule
+
+    def pick(self, values: Floats, counts: Floats, t: int, rng: Random) -> int:
+        if rng.random() < self.schedule.at(t):
+            return rng.integers(values.size)
+        return argmax(values, rng)
+
+
+class SoftmaxRule(Rule):
+    """Each action in proportion to exp(value / temperature)."""
+
+    temperature: float
+    chances: Floats  # Room for one number an action.
+
+    def pick(self, values: Floats, counts: Floats, t: int, rng: Random) -> int:
+        softmax(values, 1 / self.temperature, self.chances)
+        return rng.choice(self.chances)
+
+
+class DoubtRule(Rule):
+    """The largest value + doubt/√count, and an untried action before any other.
+
+    The term acts only here, at selection. It is not propagated as a reward bonus would be.
+    """
+
+    doubt: float
+    scores: Floats  # Room for one number an action.
+
+    def pick(self, values: Floats, counts: Floats, t: int, rng: Random) -> int:
+        for i in range(values.size):
+            tried = counts[i] > 0
+            self.scores[i] = values[i] + self.doubt / math.sqrt(counts[i]) if tried else math.inf
+        return argmax(self.scores, rng)

@@ -1,0 +1,3 @@
+"""Agents that use goals, skills or factors."""
+
+NAMES: dict[str, str] = {}

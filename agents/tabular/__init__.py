@@ -1,0 +1,3 @@
+"""Tabular and planning agents."""
+
+NAMES: dict[str, str] = {}

@@ -1,0 +1,53 @@
+"""Exploration in reinforcement learning: environments, agents and bonuses behind one API.
+
+Importing the package registers its Gymnasium ids. Everything else loads on first use.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from exploregym import agents, envs, wrappers
+from exploregym.errors import InputError
+from exploregym.registry import register
+
+if TYPE_CHECKING:
+    from exploregym.agents.base import Agent as Agent
+    from exploregym.experiments.comparing import compare as compare
+    from exploregym.experiments.results import Results as Results
+    from exploregym.experiments.results import load_results as load_results
+    from exploregym.jit import fused as fused
+    from exploregym.kernel import Floats as Floats
+    from exploregym.kernel import Floats2 as Floats2
+    from exploregym.kernel import Ints as Ints
+    from exploregym.kernel import Ints2 as Ints2
+    from exploregym.kernel import Kernel as Kernel
+    from exploregym.options import option as option
+    from exploregym.planning import solve as solve
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "agents", "envs", "register", "wrappers"]
+
+_HOMES = {
+    "Agent": "agents.base",
+    "compare": "experiments.comparing",
+    "Results": "experiments.results",
+    "load_results": "experiments.results",
+    "fused": "jit",
+    "Floats": "kernel",
+    "Floats2": "kernel",
+    "Ints": "kernel",
+    "Ints2": "kernel",
+    "Kernel": "kernel",
+    "option": "options",
+    "solve": "planning",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'exploregym' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"exploregym.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_HOMES])

@@ -1,0 +1,79 @@
+"""The compiled bodies of `primitives`."""
+
+from typing import Any
+
+from numba.core import cgutils, types
+from numba.extending import intrinsic, register_jitable
+from numba.np.arrayobj import _empty_nd_impl
+
+from exploregym.jit import primitives
+from exploregym.jit.lowering import OPTIONS, release
+
+
+def _cast_to(target: Any) -> Any:
+    def cast(typing: Any, number: Any) -> Any:
+        return target(number), lambda context, builder, signature, args: context.cast(
+            builder, args[0], signature.args[0], target
+        )
+
+    return intrinsic(cast)
+
+
+def _grown(typing: Any, array: Any, rows: Any, fill: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        old = context.make_array(array)(context, builder, args[0])
+        shape = [args[1], *cgutils.unpack_tuple(builder, old.shape)[1:]]
+        new = _empty_nd_impl(context, builder, signature.return_type, shape)
+        cgutils.memcpy(builder, new.data, old.data, old.nitems)
+        with cgutils.for_range(builder, new.nitems, start=old.nitems) as loop:
+            context.pack_value(builder, array.dtype, args[2], builder.gep(new.data, [loop.index]))
+        return new._getvalue()
+
+    if array.layout == "C":
+        return array.copy(readonly=False)(array, types.int64, array.dtype), generate
+    return None
+
+
+def _copy_bytes(typing: Any, target: Any, source: Any, size: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        to, start = (builder.inttoptr(address, cgutils.voidptr_t) for address in args[:2])
+        cgutils.raw_memcpy(builder, to, start, args[2], 1)
+
+    return types.void(target, source, size), generate
+
+
+def _release_at(typing: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        release(context, builder, builder.inttoptr(args[0], cgutils.voidptr_t.as_pointer()))
+
+    return types.void(address), generate
+
+
+def _kernel_at(typing: Any, like: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[1], args[0].type)
+
+    return like(like, address), generate
+
+
+copy_bytes, release_at, kernel_at = map(intrinsic, (_copy_bytes, _release_at, _kernel_at))
+
+
+def _restore(snapshot: Any) -> None:
+    for i in range(snapshot.owners.size):
+        release_at(snapshot.owners[i])
+    for i in range(snapshot.spans.shape[0]):
+        copy_bytes(snapshot.spans[i, 0], snapshot.spans[i, 1], snapshot.spans[i, 2])
+
+
+def _member(group: Any, position: int) -> Any:
+    return kernel_at(group.first, group.addresses[position])
+
+
+BODIES = {
+    primitives.unsigned: _cast_to(types.uint64),
+    primitives.signed: _cast_to(types.int64),
+    primitives.grown: intrinsic(_grown),
+    primitives.restore: register_jitable(**OPTIONS)(_restore),
+    primitives.member: register_jitable(**OPTIONS)(_member),
+}

@@ -1,0 +1,84 @@
+"""The names that users type for agents, bonuses and encoders."""
+
+import pkgutil
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
+
+import gymnasium as gym
+
+from exploregym.errors import InputError, unknown
+
+
+def canonical(name: str) -> str:
+    """The one spelling of a name: `UCB1` is `ucb1`, and `epsilon_greedy` is `epsilon-greedy`."""
+    return name.strip().lower().replace("_", "-")
+
+
+def import_object(path: str) -> Any:
+    """The object at `package.module.Name` or `package.module:Name`."""
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"Cannot import {path!r}: {error}. Check the spelling, and that the module is "
+            "installed or on PYTHONPATH."
+        ) from error
+
+
+class Registry:
+    """Names of one kind. Each leads to a class, or to its import string until it is needed."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.targets: dict[str, Any] = {}
+
+    def add_package(self, package: str, names: Mapping[str, str]) -> None:
+        """Add `names`, whose targets are written `module:Class` relative to `package`."""
+        self.targets |= {name: f"{package}.{target}" for name, target in names.items()}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.targets)
+
+    def __contains__(self, name: str) -> bool:
+        return canonical(name) in self.targets
+
+    def __getitem__(self, name: str) -> Any:
+        """The class with this name, or at this dotted path."""
+        if name in self:
+            target = self.targets[canonical(name)]
+            return pkgutil.resolve_name(target) if isinstance(target, str) else target
+        if "." in name:
+            return import_object(name)
+        raise unknown(self.kind, name, self)
+
+    def class_named(self, class_name: str) -> Any:
+        """The registered class called `class_name`, or None. It imports only that class."""
+        for name, target in self.targets.items():
+            if isinstance(target, str) and target.endswith(f":{class_name}"):
+                return self[name]
+        return None
+
+
+AGENTS = Registry("agent")
+BONUSES = Registry("bonus")
+ENCODERS = Registry("encoder")
+
+
+def register(name: str, target: Any = None, **options: Any) -> Any:
+    """Give a name to your agent, bonus, encoder or environment: a class or its import path.
+
+    It also works as a class decorator. An environment's `options` go to `gymnasium.register`.
+    """
+    if target is None:
+        return lambda cls: register(name, cls, **options)
+    cls = import_object(target) if isinstance(target, str) else target
+    if isinstance(cls, type) and issubclass(cls, gym.Env):
+        gym.register(name, cast(Any, cls), **options)
+        return cls
+    if options:
+        raise InputError(f"Only environments take options in register(); drop {sorted(options)}.")
+    registry: Registry = getattr(cls, "registry", AGENTS)
+    if isinstance(registry.targets.get(canonical(name)), str):
+        raise InputError(f"{name!r} is a built-in {registry.kind}. Choose another name.")
+    registry.targets[canonical(name)] = cls
+    return cls

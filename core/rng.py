@@ -1,0 +1,128 @@
+"""Random numbers for kernels: the same bits interpreted and compiled, and seeded in nanoseconds.
+
+NumPy's `Generator` cannot be inlined or reseeded inside a compiled loop, and both matter when a
+step takes five nanoseconds. Seeds still come from NumPy's `SeedSequence`.
+"""
+
+import math
+
+import numpy as np
+
+from exploregym.errors import InputError
+from exploregym.jit.primitives import signed, unsigned
+from exploregym.kernel import Floats, Ints2, Kernel, Word
+
+# Streams keep an agent and an environment apart when a user gives both the same seed.
+WORLD_STREAM, AGENT_STREAM, PREDICT_STREAM, BONUS_STREAM = range(1, 5)
+
+
+def as_seed(seed: int | None) -> int:
+    """A user's seed as a kernel's: 63 bits, drawn from the system's entropy for None."""
+    if seed is not None and (not isinstance(seed, int | np.integer) or seed < 0):
+        raise InputError(f"A seed is a whole number from 0 up, or None; got {seed!r}.")
+    if seed is not None and seed < 2**63:
+        return int(seed)
+    return int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]) >> 1
+
+
+def run_seeds(root: int, runs: int) -> Ints2:
+    """Row i holds run i's environment, agent and instance seeds, whatever the number of runs."""
+    words = np.random.SeedSequence(as_seed(root)).generate_state(3 * runs, np.uint64)
+    return (words >> 1).astype(np.int64).reshape(runs, 3)
+
+
+def scramble(number: int) -> int:
+    """SplitMix64's output function, which turns any number into 64 well-mixed, unsigned bits."""
+    z = unsigned(number)
+    z = unsigned((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9)
+    z = unsigned((z ^ (z >> 27)) * 0x94D049BB133111EB)
+    return z ^ (z >> 31)
+
+
+def _ziggurat(layers: int, edge: float, area: float) -> Floats:
+    """The widths of equal-area layers under exp(−x²/2), widest first (Marsaglia and Tsang 2000)."""
+    widths = [area / math.exp(-edge * edge / 2), edge]
+    for _ in range(layers - 2):
+        x = widths[-1]
+        widths.append(math.sqrt(-2 * math.log(area / x + math.exp(-x * x / 2))))
+    return np.array([*widths, 0.0])
+
+
+_EDGE = 3.6541528853610088
+_WIDTHS = _ziggurat(256, _EDGE, 0.00492867323399)
+
+
+class Random(Kernel):
+    """SplitMix64 (Steele, Lea and Flood 2014), with the distributions that agents need."""
+
+    state: Word
+
+    def seed(self, seed: int, stream: int) -> None:
+        self.state = scramble(unsigned(scramble(seed) + unsigned(stream)))
+
+    def bits(self) -> int:
+        self.state = unsigned(self.state + 0x9E3779B97F4A7C15)
+        return scramble(self.state)
+
+    def random(self) -> float:
+        """Uniform on [0, 1)."""
+        return signed(self.bits() >> 11) * 2.0**-53
+
+    def integers(self, n: int) -> int:
+        """Uniform on 0 … n − 1."""
+        return int(self.random() * n)
+
+    def exponential(self) -> float:
+        return -math.log(1.0 - self.random())
+
+    def normal(self) -> float:
+        """Standard normal, by the ziggurat method."""
+        while True:
+            bits = signed(self.bits())
+            layer = bits & 255
+            outer, inner = _WIDTHS[layer], _WIDTHS[layer + 1]
+            x: float = (bits >> 11) * 2.0**-52 * outer
+            if abs(x) < inner:
+                return x
+            if layer == 0:
+                while True:
+                    beyond = self.exponential() / _EDGE
+                    if 2 * self.exponential() > beyond * beyond:
+                        return math.copysign(_EDGE + beyond, x)
+            low, high = math.exp(-outer * outer / 2), math.exp(-inner * inner / 2)
+            if low + self.random() * (high - low) < math.exp(-x * x / 2):
+                return x
+
+    def gamma(self, shape: float) -> float:
+        """Gamma with scale 1, by Marsaglia and Tsang's squeeze. A tiny shape can give exactly 0."""
+        boost = 1.0
+        if shape < 1:
+            boost = math.exp(-self.exponential() / shape)
+            shape += 1.0
+        d = shape - 1 / 3
+        c = 1 / math.sqrt(9 * d)
+        while True:
+            x = self.normal()
+            v = 1 + c * x
+            if v > 0:
+                v, u, xx = v * v * v, 1.0 - self.random(), x * x
+                if u < 1 - 0.0331 * xx * xx or math.log(u) < xx / 2 + d * (1 - v + math.log(v)):
+                    return boost * d * v
+
+    def beta(self, a: float, b: float) -> float:
+        x, y = self.gamma(a), self.gamma(b)
+        if x + y == 0:  # Shapes so small that all the mass lies at the two ends.
+            return 1.0 if self.random() * (a + b) < a else 0.0
+        return x / (x + y)
+
+    def choice(self, weights: Floats) -> int:
+        """An index, drawn in proportion to its weight."""
+        total = 0.0
+        for i in range(weights.size):
+            total += weights[i]
+        target, running = self.random() * total, 0.0
+        for i in range(weights.size - 1):
+            running += weights[i]
+            if target < running:
+                return i
+        return weights.size - 1

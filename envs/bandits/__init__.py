@@ -1,0 +1,4 @@
+"""Bandits."""
+
+# Each id's class and episode limit.
+IDS: dict[str, tuple[str, int]] = {}

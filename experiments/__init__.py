@@ -1,0 +1,1 @@
+"""Comparisons and studies: the runner, results, statistics, plots, reports and command line."""

@@ -1,0 +1,1 @@
+"""Exploration bonuses, encoders, and their adapters to Gymnasium and Stable-Baselines3."""
