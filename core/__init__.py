@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from exploregym.kernel import Ints as Ints
     from exploregym.kernel import Ints2 as Ints2
     from exploregym.kernel import Kernel as Kernel
+    from exploregym.model import Model as Model
     from exploregym.options import option as option
     from exploregym.planning import solve as solve
 
@@ -38,6 +39,7 @@ _HOMES = {
     "Ints": "kernel",
     "Ints2": "kernel",
     "Kernel": "kernel",
+    "Model": "model",
     "option": "options",
     "solve": "planning",
 }
