@@ -20,7 +20,8 @@ class Problem:
 
     An environment may declare, as attributes: `reward_bounds`, a pair; `reward_family`, either
     "bernoulli" or "gaussian"; `reward_std`, the noise of Gaussian rewards; and `feedback`, which is
-    "late" or "full" if `info["feedback"]` lists what to learn from.
+    "late" or "full" if `info["feedback"]` lists what to learn from. Each record there has a
+    `step`, as `info["step"]` numbers them, and arrives within `longest_delay` steps if at all.
     """
 
     observation_space: gym.Space[Any]

@@ -1,12 +1,16 @@
 """Any Gymnasium environment and any agent, dressed as kernels so that the one loop can run them."""
 
 import math
+import weakref
 from typing import Any
 
 import gymnasium as gym
 
 from exploregym import stack
 from exploregym.errors import InputError
+
+# For each environment, the chances of the choices whose feedback is still on its way, by step.
+_AWAITED: weakref.WeakKeyDictionary[Any, dict[int, float]] = weakref.WeakKeyDictionary()
 
 
 class SteppedAgent:
@@ -25,7 +29,8 @@ class SteppedWorld:
         self.terminated = self.truncated = False
         self.listed = getattr(env.unwrapped, "feedback", None) in ("late", "full")
         self.has_bonus = any(getattr(x, "adds_bonus", False) for x in stack.layers(env))
-        self.chances: dict[int, float] = {}
+        self.chances = _AWAITED.setdefault(env.unwrapped, {}) if self.listed else {}
+        self.longest_delay = getattr(env.unwrapped, "longest_delay", None)
         space = env.action_space
         discrete = isinstance(space, gym.spaces.Discrete)
         self.actions = range(space.start, space.start + space.n) if discrete else None  # type: ignore[attr-defined]
@@ -89,3 +94,5 @@ class SteppedWorld:
                 extra["probability"] = record.get("probability", chance)
             seen = record["observation"]
             agent.observe(seen, record["action"], record["reward"], seen, False, False, **extra)
+        if weighs and self.longest_delay is not None:  # What has not come by now never will.
+            self.chances.pop(self.info["step"] - self.longest_delay, None)

@@ -34,7 +34,7 @@ class KernelEnv(Configurable, gym.Env[Any, Any]):
     in `text` and `picture`.
     """
 
-    metadata: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
     info_fields: ClassVar[dict[str, str]] = {}  # Each key of `info`, and the world's field for it.
     fusable: ClassVar[bool] = True
     example_action: ClassVar[Any] = 0  # Of the type that `world.step` takes.

@@ -1,6 +1,6 @@
 """The kernel that all bandits share: arms with means, noise around them, and a score."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from exploregym.envs.bandits.feedback import Channel
 from exploregym.kernel import Floats, Ints, Kernel
@@ -40,6 +40,7 @@ class BetaNoise(Noise):
 class Arms(World):
     """A stationary bandit. One that changes, or has contexts, writes `begin_round`."""
 
+    knows_means: ClassVar[bool] = True
     noise: Noise
     channel: Channel
     means: Floats  # What each arm is expected to pay in this round.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from exploregym.envs.bandits.arms import Arms, BernoulliNoise, GaussianNoise, Noise
 from exploregym.envs.bandits.feedback import Channel, Full, Late
 from exploregym.envs.base import KernelEnv
-from exploregym.errors import InputError
+from exploregym.errors import InputError, unknown
 from exploregym.kernel import Floats, read_only
 from exploregym.options import option
 
@@ -78,6 +78,13 @@ class BanditFace(KernelEnv):
             record["action"] = self.gym_action(record["action"])
         return {"step": self.world.clock - 1, "feedback": records}
 
+    def world_action(self, action: Any) -> Any:
+        if isinstance(action, str) and self.action_names is not None:
+            if action not in self.action_names:
+                raise unknown("action", action, map(str, self.action_names))
+            return self.action_names.index(action)
+        return super().world_action(action)
+
     def gym_action(self, action: Any) -> Any:
         """The inverse of `world_action`."""
         return action
@@ -136,6 +143,15 @@ class DrawnBandit(BanditEnv):
             raise InputError(f"n_arms is {self.n_arms}, but {given} arms are given. Drop n_arms.")
         self.n_arms = given or self.n_arms or default
         return self.n_arms
+
+    def settle_means(self, given: Any, bounded: bool, ndim: tuple[int, ...] = (1,)) -> Floats:
+        """The `given` means, or else means from U(0, 1) if `bounded` and from N(0, 1) if not."""
+        if given is None:
+            rng, n_arms = self.instance_rng(), self.count_arms()
+            return read_only(rng.random(n_arms) if bounded else rng.standard_normal(n_arms))
+        means = numbers(given, "means", ndim, *((0, 1) if bounded else ()))
+        self.count_arms(means.shape[-1])
+        return means
 
 
 def numbers(

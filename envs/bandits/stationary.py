@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from exploregym.envs.bandits.arms import Arms, BetaNoise
-from exploregym.envs.bandits.base import DrawnBandit, numbers
+from exploregym.envs.bandits.base import DrawnBandit
 from exploregym.errors import InputError, unknown
 from exploregym.kernel import Floats
 from exploregym.options import option
@@ -32,16 +32,19 @@ class StationaryBandit(DrawnBandit):
 
     means: Any = option(None, "Each arm's mean reward. By default they are drawn.")
 
-    def settle_means(self, bounded: bool) -> Floats:
-        """The given means, or else means from U(0, 1) if `bounded` and from N(0, 1) if not."""
-        if self.means is None:
-            rng, n_arms = self.instance_rng(), self.count_arms()
-            self.means = rng.random(n_arms) if bounded else rng.standard_normal(n_arms)
-        means = (
-            numbers(self.means, "means", low=0, high=1) if bounded else numbers(self.means, "means")
-        )
-        self.count_arms(means.size)
-        self.means = means
+    @functools.cached_property
+    def model(self) -> "Model":
+        """The bandit as an MDP with one state, for `solve`."""
+        from exploregym.model import Model
+
+        arms = np.arange(self.means.size)
+        return Model.from_outcomes(1, arms.size, 0, arms, 0, **self.outcomes())
+
+    def outcomes(self) -> dict[str, Any]:
+        return {"reward": self.means}
+
+    def fixed_means(self, bounded: bool) -> Floats:
+        means = self.means = self.settle_means(self.means, bounded)
         return means
 
 
@@ -62,7 +65,10 @@ class BernoulliBandit(StationaryBandit):
             if canonical(self.preset) not in PRESETS:
                 raise unknown("preset", self.preset, PRESETS)
             self.means = PRESETS[canonical(self.preset)]
-        return Arms(means=self.settle_means(bounded=True), noise=self.bernoulli_noise())
+        return Arms(means=self.fixed_means(bounded=True), noise=self.bernoulli_noise())
+
+    def outcomes(self) -> dict[str, Any]:
+        return {"probability": [1 - self.means, self.means], "reward": [[0.0], [1.0]]}
 
 
 class GaussianBandit(StationaryBandit):
@@ -74,8 +80,11 @@ class GaussianBandit(StationaryBandit):
     std: Any = option(1.0, "The standard deviation of rewards: one for all arms, or one each.")
 
     def build(self) -> Arms:
-        means = self.settle_means(bounded=False)
+        means = self.fixed_means(bounded=False)
         return Arms(means=means, noise=self.gaussian_noise(self.std, means.size))
+
+    def outcomes(self) -> dict[str, Any]:
+        return {"reward": self.means, "noise": self.std}
 
 
 class BetaBandit(StationaryBandit):
@@ -90,4 +99,4 @@ class BetaBandit(StationaryBandit):
     def build(self) -> Arms:
         self.reward_bounds = (0.0, 1.0)
         noise = BetaNoise(concentration=self.concentration)
-        return Arms(means=self.settle_means(bounded=True), noise=noise)
+        return Arms(means=self.fixed_means(bounded=True), noise=noise)
