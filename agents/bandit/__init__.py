@@ -1,3 +1,27 @@
 """Bandit policies that see no context."""
 
-NAMES: dict[str, str] = {}
+NAMES = {
+    "random": "simple:Random",
+    "greedy": "simple:Greedy",
+    "epsilon-greedy": "simple:EpsilonGreedy",
+    "explore-then-commit": "simple:ExploreThenCommit",
+    "softmax": "simple:Softmax",
+    "boltzmann-gumbel": "simple:BoltzmannGumbel",
+    "ucb1": "ucb:UCB1",
+    "ucb-tuned": "ucb:UCBTuned",
+    "moss": "ucb:MOSS",
+    "kl-ucb": "ucb:KLUCB",
+    "imed": "ucb:IMED",
+    "interval-estimation": "ucb:IntervalEstimation",
+    "gaussian-ucb": "bayesian:GaussianUCB",
+    "bayes-ucb": "bayesian:BayesUCB",
+    "thompson": "bayesian:Thompson",
+    "ids": "ids:IDS",
+    "gittins": "gittins:Gittins",
+    "exp3": "adversarial:Exp3",
+    "tsallis-inf": "adversarial:TsallisINF",
+    "hedge": "adversarial:Hedge",
+    "sliding-window-ucb": "forgetful:SlidingWindowUCB",
+    "discounted-ucb": "forgetful:DiscountedUCB",
+    "successive-elimination": "elimination:SuccessiveElimination",
+}
