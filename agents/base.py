@@ -119,8 +119,14 @@ class Agent(Configurable):
             steps[np.asarray(episode_start, bool).reshape(-1)] = 0
         with self.undisturbed():
             pairs = zip(batch, steps.tolist(), strict=True)
-            actions = np.array([self.answer(obs, step, deterministic) for obs, step in pairs])
-        return actions if batched else actions[0], (steps + 1,)
+            replies = [self.reply(obs, step, deterministic) for obs, step in pairs]
+        actions, memories = (np.array([reply[i] for reply in replies]) for i in range(2))
+        return actions if batched else actions[0], (memories,)
+
+    def reply(self, obs: Any, memory: int, deterministic: bool) -> tuple[Any, int]:
+        """One of `predict`'s actions, and the number to hand back next time. It is 0 at an
+        episode's start, and counts the steps unless an agent must remember something else."""
+        return self.answer(obs, memory, deterministic), memory + 1
 
     def answer(self, obs: Any, step: int, deterministic: bool) -> Any:
         """One of `predict`'s actions, `step` steps into an episode."""

@@ -71,6 +71,17 @@ def declared(env: gym.Env[Any, Any], name: str) -> Any:
     return getattr(env.unwrapped, name, None) if keeps_meaning(env) else None
 
 
+def declared_of_observations(env: gym.Env[Any, Any], name: str) -> Any:
+    """An attribute about observations. None if missing, or under a wrapper that recodes them."""
+    for layer in layers(env):
+        if hasattr(layer, name):
+            return getattr(layer, name)
+        recodes = layer.observation_space != layer.env.observation_space
+        if recodes or isinstance(layer, gym.ObservationWrapper):
+            return None
+    return getattr(env.unwrapped, name, None)
+
+
 def exact_world(env: gym.Env[Any, Any]) -> Any:
     """The environment's kernel, if stepping it directly means the same as stepping `env`."""
     base = env.unwrapped
