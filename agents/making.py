@@ -7,6 +7,7 @@ from typing import Any
 
 from exploregym import storage
 from exploregym.agents.base import Agent
+from exploregym.agents.deep.files import model_file, saved_facts
 from exploregym.errors import InputError
 from exploregym.problem import Problem
 from exploregym.registry import AGENTS
@@ -30,6 +31,12 @@ def make(spelling: str, env: Any, seed: int | None = None, **options: Any) -> An
 
 def load(path: storage.PathLike, env: Any = None) -> Any:
     """The agent that `save` wrote. It needs an environment only to `learn` or to simulate."""
+    if (file := model_file(path)) is not None:
+        if "agent_class" not in (facts := saved_facts(file)):
+            raise InputError(f"{path} was saved by SB3 itself. Open it with its algorithm's load.")
+        from exploregym.agents.deep.base import DeepAgent
+
+        return _saved_class(facts["agent_class"], DeepAgent).load(file, env)
     tree = storage.read_tree(path, "agent")
     problem = Problem.rebuild(tree["problem"])
     if env is not None:
@@ -47,20 +54,20 @@ def load(path: storage.PathLike, env: Any = None) -> Any:
     return agent
 
 
-def _saved_class(name: str) -> Any:
+def _saved_class(name: str, base: type = Agent) -> Any:
     """A file may name only our classes and those already imported: loading runs no other code."""
     if name in AGENTS:
         return AGENTS[name]
     module, _, qualified = name.partition(":")
     if module.startswith("exploregym.agents.") and module not in sys.modules:
         __import__(module)
-    for cls in reversed(list(_subclasses(Agent))):
+    for cls in reversed(list(_subclasses(base))):
         if (cls.__module__, cls.__qualname__) == (module, qualified):
             return cls
     raise InputError(f"This agent is of the class {name}. Import that class, then load it again.")
 
 
-def _subclasses(cls: type[Agent]) -> Iterator[type]:
+def _subclasses(cls: type) -> Iterator[type]:
     for subclass in cls.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)
