@@ -1,5 +1,6 @@
 """The Gymnasium face of a model."""
 
+import functools
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -7,8 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exploregym.envs.base import KernelEnv
+from exploregym.jit import bind
 from exploregym.model import Model
 from exploregym.simulator import Simulator
+
+
+def _advance(world: Simulator, action: int) -> tuple[int, int, float, bool, bool]:
+    reward = world.step(action)
+    return world.state, world.observe(), reward, bool(world.terminated), bool(world.success)
 
 
 class ModelEnv(KernelEnv):
@@ -33,12 +40,38 @@ class ModelEnv(KernelEnv):
         if not hasattr(self, "observation_space"):
             self.observation_space = gym.spaces.Discrete(int(model.keys.max()) + 1)
         self._has_goal = bool(model.success.any())
+        self._numbered = isinstance(self.observation_space, gym.spaces.Discrete)
+        self._decoded: dict[int, Any] = {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if type(action) not in _WHOLE or not 0 <= action < self._n_actions:
+            action = self.world_action(action)
+        state, key, reward, terminated, success = self._advance(action)
+        seen = key if self._numbered else self.observation(key)
+        return seen, reward, terminated, False, self.info_in(state, success)
+
+    def observation(self, seen: int) -> Any:
+        if self._numbered:
+            return seen
+        if seen not in self._decoded:
+            self._decoded[seen] = self._decode(seen)
+        return self._decoded[seen].copy()
 
     def info(self) -> dict[str, Any]:
-        return {"is_success": self.world.success} if self._has_goal else {}
+        return self.info_in(self.world.state, self.world.success)
+
+    def info_in(self, state: int, success: bool) -> dict[str, Any]:
+        return {"is_success": success} if self._has_goal else {}
 
     def text(self) -> str:
         return f"state {self.world.state} of {self.model.n_states}\n"
 
     def picture(self) -> NDArray[np.uint8]:
         return np.zeros((8, 8, 3), np.uint8)
+
+    @functools.cached_property
+    def _advance(self) -> Any:
+        return bind(_advance, self.world, like=(0,))
+
+
+_WHOLE = {int, np.int64}
