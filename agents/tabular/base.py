@@ -1,5 +1,6 @@
 """What every tabular agent shares: numbered states, and tables that grow as states are met."""
 
+import functools
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,13 +10,14 @@ from exploregym import stack
 from exploregym.agents.compiled import KernelAgent
 from exploregym.agents.rules import argmax
 from exploregym.errors import InputError
+from exploregym.jit import bind
 from exploregym.kernel import Floats
 from exploregym.numbering import Numbering
 from exploregym.spaces import Keys
 
 Setting: TypeAlias = Literal["discounted", "episodic", "continuing", "generative"]
 
-MOST_BYTES = 2 * 10**9
+MOST_BYTES = 10**9
 _WHOLE = {int, np.int64}
 
 
@@ -25,6 +27,10 @@ class Table(NamedTuple):
     keys: NDArray[np.int64]  # A `Discrete` observation, or a `MultiDiscrete` one's flat index.
     values: NDArray[np.float64]
     visits: NDArray[np.int64]
+
+
+def _values_at(agent: Any, seen: int, step: int) -> Any:
+    return agent.values_at(seen, step)
 
 
 class TabularAgent(KernelAgent):
@@ -59,8 +65,11 @@ class TabularAgent(KernelAgent):
             self.grow()
         return state
 
+    def values_at(self, seen: int, step: int) -> Floats:
+        return self.estimates(self.states.find(seen), step)
+
     def exploit(self, seen: int, step: int) -> int:
-        return argmax(self.estimates(self.states.find(seen), step), self.rng)
+        return argmax(self.values_at(seen, step), self.rng)
 
     # The rest is plain Python.
 
@@ -85,8 +94,11 @@ class TabularAgent(KernelAgent):
 
     def _values(self, key: int, step: int) -> NDArray[np.float64]:
         with self.undisturbed():
-            self._exploit(key, step)  # Any planning that is due happens here, compiled.
-            return self.estimates(self.states.find(key), step).copy()
+            return np.array(self._values_at(key, step))
+
+    @functools.cached_property
+    def _values_at(self) -> Any:
+        return bind(_values_at, self, like=(0, 0))
 
     def prepare(self) -> None:
         super().prepare()

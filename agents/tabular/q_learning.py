@@ -94,7 +94,8 @@ class Sarsa(QLearning):
     """On-policy temporal differences (Rummery and Niranjan 1994), with Q-learning's options.
 
     Q(s, a) ← Q(s, a) + α·(r + γ·Q(s′, a′) − Q(s, a)). A transition waits for the next `update`,
-    which brings the action a′ that was really taken. Where an episode is cut short, a′ is drawn anew.
+    which brings the action a′ that was really taken. Where an episode is cut short, a′ is drawn
+    anew.
     """
 
     waiting: bool
