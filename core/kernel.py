@@ -107,6 +107,11 @@ def read_only(array: A) -> A:
     return array
 
 
+def natural(position: int) -> int:
+    """A position that is not negative. Knowing so, compiled code skips counting from the end."""
+    return position & 0x7FFF_FFFF_FFFF_FFFF
+
+
 def _layout(hint: Any) -> Any:
     """How a struct stores an attribute with this annotation, or None if it does not."""
     if isinstance(hint, type):

@@ -2,8 +2,9 @@
 
 `fused` and `bind` are the two ways in. `memory` lays out a kernel's struct, `freezing` gathers the
 code that a call can reach, `linking` compiles and caches it, `lowering` teaches Numba the struct,
-and `primitives` holds the few operations that need a body for each side. Numba is imported at the
-first compiled call. With `EXPLOREGYM_JIT=0` everything is interpreted, with the same results.
+`pipeline` adjusts its compiler, and `primitives` and `natives` hold the few operations that need a
+body for each side. Numba is imported at the first compiled call. With `EXPLOREGYM_JIT=0` everything
+is interpreted, with the same results.
 """
 
 import ctypes

@@ -15,13 +15,13 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
 from exploregym.errors import InputError
-from exploregym.jit import lowering, natives
+from exploregym.jit import lowering, natives, pipeline
 from exploregym.jit.freezing import Freezer, Frozen, digest
 from exploregym.jit.memory import Kind, kind_of
 
 LOG = logging.getLogger("exploregym.compile")
 _BUILD = digest(
-    [Path(str(module.__file__)).read_bytes() for module in (lowering, natives)],
+    [Path(str(module.__file__)).read_bytes() for module in (lowering, natives, pipeline)],
     numba.__version__,
     np.__version__,
     numba.config.BOUNDSCHECK,
@@ -45,7 +45,7 @@ class _Linker:
     """All that was compiled since the program last rebound a global that kernels read."""
 
     def __init__(self) -> None:
-        self.freezer = Freezer(natives.BODIES, register_jitable(**lowering.OPTIONS))
+        self.freezer = Freezer(natives.BODIES, register_jitable(**pipeline.OPTIONS))
         self.types: dict[Kind, lowering.KernelType] = {}
         self.entries: dict[Any, _Entry] = {}
 
@@ -85,7 +85,7 @@ class _Linker:
                     member = getattr(kernel.cls, name, None)
                     if isinstance(member, FunctionType):
                         method = self.freezer.freeze(member)
-                        kernel.add_method(name, method.copy)
+                        kernel.add_method(name, method.copy, pipeline.OPTIONS)
                         found.append(method)
                         members.append((position, name, method))
                     elif name in kernel.constants:
@@ -143,7 +143,7 @@ def _dispatcher(function: FunctionType, key: str, nogil: bool) -> Any:
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
     )
     named.__qualname__ = f"{function.__name__}_{key}"
-    options = lowering.OPTIONS | {"nogil": nogil, "no_cfunc_wrapper": True}
+    options = pipeline.OPTIONS | {"nogil": nogil, "no_cfunc_wrapper": True}
     try:  # Numba would pickle a closure's cells into its key, and never find the entry again.
         return numba.njit(cache=not function.__closure__, **options)(named)
     except RuntimeError:  # No source file, or no folder that can be written.

@@ -3,15 +3,13 @@
 Reading an array field borrows the array, so a hot loop counts no references.
 """
 
-import ctypes
 import functools
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, compiler, compiler_machinery, errors, typed_passes, types
-from numba.core import ir as numba_ir
+from numba.core import cgutils, types
 from numba.core.runtime.nrt import MemInfo
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
@@ -53,11 +51,11 @@ class KernelType(types.Type):  # type: ignore[misc]
         """Pickle by name, so that a cache file never imports the kernel's module."""
         return _live_type, (self.name,)
 
-    def add_method(self, name: str, function: Any) -> None:
+    def add_method(self, name: str, function: Any, options: dict[str, Any]) -> None:
         if name not in self.methods:
             self.methods.add(name)
             choose = functools.wraps(function)(lambda *args, **kwargs: function)
-            overload_method(type(self), name, jit_options=OPTIONS)(choose)
+            overload_method(type(self), name, jit_options=options)(choose)
 
 
 def kernel_type(cls: Any, children: dict[str, KernelType]) -> KernelType:
@@ -100,21 +98,37 @@ def _word(builder: Any, row: Any, index: int, to: Any = WORD) -> Any:
     return builder.bitcast(builder.gep(row, [WORD(index)], inbounds=True), to.as_pointer())
 
 
+def _load(builder: Any, place: Any, name: str) -> Any:
+    return tag(builder.load(place), f"field {name}")
+
+
+def _store(builder: Any, value: Any, place: Any, name: str) -> None:
+    tag(builder.store(value, place), f"field {name}")
+
+
+def tag(access: Any, region: str) -> Any:
+    """Tell LLVM that a load or store cannot touch the memory of any other `region`."""
+    module = access.module
+    kind = module.add_metadata([region, module.add_metadata(["exploregym"]), WORD(0)])
+    access.set_metadata("tbaa", module.add_metadata([kind, kind, WORD(0)]))
+    return access
+
+
 def _get(context: Any, builder: Any, kernel: KernelType, struct: Any, name: str) -> Any:
     if name in kernel.constants:
         return context.get_constant(numba.typeof(kernel.constants[name]), kernel.constants[name])
     member = kernel.members[name]
     if not isinstance(member, types.Array):
         place = _pointer(builder, kernel, struct, name, context.get_data_type(member))
-        return context.unpack_value(builder, member, place)
+        return context.data_model_manager[member].from_data(builder, _load(builder, place, name))
     row = _pointer(builder, kernel, struct, name, WORD)
     item = context.get_data_type(member.dtype)
-    shape = [builder.load(_word(builder, row, SHAPE + axis)) for axis in range(member.ndim)]
+    shape = [_load(builder, _word(builder, row, SHAPE + axis), name) for axis in range(member.ndim)]
     strides = [WORD(context.get_abi_sizeof(item))]
     for extent in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], extent))
     array = context.make_array(member)(context, builder)
-    data = builder.load(_word(builder, row, DATA, item.as_pointer()))
+    data = _load(builder, _word(builder, row, DATA, item.as_pointer()), name)
     populate_array(array, data, shape, strides, strides[-1], meminfo=None)
     return array._getvalue()
 
@@ -123,7 +137,7 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
     (kernel, member), (struct, value) = signature.args, args
     if not isinstance(member, types.Array):
         place = _pointer(builder, kernel, struct, name, context.get_data_type(member))
-        context.pack_value(builder, member, value, place)
+        _store(builder, context.data_model_manager[member].as_data(builder, value), place, name)
         return
     row = _pointer(builder, kernel, struct, name, WORD)
     array = context.make_array(member)(context, builder, value)
@@ -140,9 +154,9 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
     release(context, builder, retired)
     builder.store(builder.load(owner), retired)
     builder.store(array.meminfo, owner)
-    builder.store(array.data, _word(builder, row, DATA, array.data.type))
+    _store(builder, array.data, _word(builder, row, DATA, array.data.type), name)
     for axis, extent in enumerate(cgutils.unpack_tuple(builder, array.shape)):
-        builder.store(extent, _word(builder, row, SHAPE + axis))
+        _store(builder, extent, _word(builder, row, SHAPE + axis), name)
 
 
 def release(context: Any, builder: Any, place: Any) -> None:
@@ -150,46 +164,7 @@ def release(context: Any, builder: Any, place: Any) -> None:
     context.nrt.decref(builder, types.MemInfoPointer(types.voidptr), builder.load(place))
 
 
-class _CheckStores(compiler_machinery.AnalysisPass):  # type: ignore[misc]
-    """Refuse the stores that Python refuses: Numba would truncate a float into an `int` field."""
-
-    _name = "exploregym_check_stores"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for store in block.find_insts(numba_ir.SetAttr):
-                kernel, value = state.typemap[store.target.name], state.typemap[store.value.name]
-                if isinstance(kernel, KernelType) and not _fits(kernel, store.attr, value):
-                    message = f"The field {store.attr!r} cannot be given {value} here."
-                    raise errors.TypingError(message, loc=store.loc)
-        return False
-
-
-def _fits(kernel: KernelType, name: str, value: Any) -> bool:
-    member = kernel.members.get(name)
-    if isinstance(member, types.Array):
-        return bool(value == member)
-    if member is None or kernel.cls.fields[name] is ctypes.c_void_p:
-        return False
-    return not (isinstance(member, types.Integer) and isinstance(value, types.Float))
-
-
-class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.add_pass_after(_CheckStores, typed_passes.NopythonTypeInference)
-        passes.finalize()
-        return [passes]
-
-
 infer_getattr(_Attributes)
 unbox(KernelType)(_unbox)
 lower_getattr_generic(KernelType)(_get)
 lower_setattr_generic(KernelType)(_set)
-compiler_machinery.register_pass(mutates_CFG=False, analysis_only=True)(_CheckStores)
-
-# With everything inlined, no cached function calls another by a symbol that could clash.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "pipeline_class": _Pipeline}

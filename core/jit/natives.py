@@ -7,7 +7,8 @@ from numba.extending import intrinsic, register_jitable
 from numba.np.arrayobj import _empty_nd_impl
 
 from exploregym.jit import primitives
-from exploregym.jit.lowering import OPTIONS, release
+from exploregym.jit.lowering import release
+from exploregym.jit.pipeline import OPTIONS
 
 
 def _cast_to(target: Any) -> Any:
