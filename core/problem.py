@@ -36,13 +36,15 @@ class Problem:
 
     @staticmethod
     def of(source: Any) -> "Problem":
-        """The problem posed by an environment, an id, or a number of arms."""
+        """The problem posed by an environment, an id, a number of arms, or a space of actions."""
         if isinstance(source, Problem):
             return source
         if isinstance(source, int | np.integer):
             if not 1 <= source <= MOST_ACTIONS:
                 raise InputError(f"Give from 1 to {MOST_ACTIONS:,} arms, not {source}.")
             return Problem(gym.spaces.Discrete(1), gym.spaces.Discrete(source))
+        if isinstance(source, gym.Space):
+            return Problem(gym.spaces.Discrete(1), source)
         env = make_env(source) if isinstance(source, str) else source
         if not isinstance(env, gym.Env):
             raise InputError(

@@ -1,3 +1,8 @@
 """Bandit policies for contexts, expert advice and continuous arms."""
 
-NAMES: dict[str, str] = {}
+NAMES = {
+    "linucb": "linear:LinUCB",
+    "lin-thompson": "linear:LinThompson",
+    "exp4": "exp4:Exp4",
+    "zooming": "zooming:Zooming",
+}

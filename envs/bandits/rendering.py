@@ -33,7 +33,7 @@ def arms_text(env: "BanditFace") -> str:
         bar = "█" * round(20 * (mean - low) / (high - low))
         lines.append(
             f"{'>' if chosen else ' '} {names[arm]:<{width}} {mean:7.3f} {bar:·<20} "
-            f"{world.pulls[arm]:7,}{' *' if mean >= world.best else ''}"
+            f"{world.pulls[arm]:7,}{' *' if mean == world.means.max() else ''}"
         )
     if hidden := world.n_actions - len(arms):
         lines.append(f"  and {hidden:,} more arms")
@@ -67,7 +67,7 @@ def arms_picture(env: "BanditFace") -> NDArray[np.uint8]:
     for bar, (x, half) in enumerate(_columns(len(means))):
         y = FLOOR - (FLOOR - TOP) * (means[bar] - low) / (high - low)
         canvas.box(x - half, TOP, x + half, FLOOR, PANEL)
-        canvas.box(x - half, y, x + half, zero, GOLD if means[bar] >= world.best else TEAL)
+        canvas.box(x - half, y, x + half, zero, GOLD if means[bar] == max(means) else TEAL)
         if len(means) <= MOST_LABELS:
             canvas.write(x, TOP - 10, f"{means[bar]:.3g}" if high > 10 else f"{means[bar]:.2f}")
         if bar == chosen:

@@ -136,6 +136,8 @@ def _read(path: Any) -> pd.DataFrame:
     try:
         if Path(path).suffix.lower() == ".parquet":
             return _frame(pd.read_parquet(Path(path)), str(path))
+        # The header is read as a row once, or pandas would make an index of surplus fields.
+        pd.read_csv(Path(path), header=None, nrows=2)
         table = pd.read_csv(
             Path(path),
             skipinitialspace=True,
@@ -145,8 +147,6 @@ def _read(path: Any) -> pd.DataFrame:
         )
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {str(error).strip()}. {_CSV}") from error
-    if not isinstance(table.index, pd.RangeIndex):
-        raise InputError(f"The rows of {path} have more fields than its header. {_CSV}")
     # A column without a name is a saved index, which gives away labels that are sorted.
     table = table.loc[:, ~table.columns.str.startswith("Unnamed: ")].rename(columns=str.strip)
     return _frame(table.dropna(how="all"), str(path))
