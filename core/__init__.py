@@ -12,6 +12,9 @@ from exploregym.registry import register
 
 if TYPE_CHECKING:
     from exploregym.agents.base import Agent as Agent
+    from exploregym.experiments.bandit.beliefs import animate_beliefs as animate_beliefs
+    from exploregym.experiments.bandit.beliefs import plot_beliefs as plot_beliefs
+    from exploregym.experiments.bandit.bounds import lower_bound as lower_bound
     from exploregym.experiments.comparing import compare as compare
     from exploregym.experiments.results import Results as Results
     from exploregym.experiments.results import load_results as load_results
@@ -30,6 +33,9 @@ __all__ = ["InputError", "agents", "envs", "register", "wrappers"]
 
 _HOMES = {
     "Agent": "agents.base",
+    "animate_beliefs": "experiments.bandit.beliefs",
+    "plot_beliefs": "experiments.bandit.beliefs",
+    "lower_bound": "experiments.bandit.bounds",
     "compare": "experiments.comparing",
     "Results": "experiments.results",
     "load_results": "experiments.results",

@@ -50,6 +50,11 @@ class BanditFace(KernelEnv):
         self.world.pulls = np.zeros(n_arms, np.int64)
         self.action_space = gym.spaces.Discrete(n_arms)
 
+    def true_means(self, obs: Any = None) -> Floats | None:
+        """Each arm's mean now, given `obs`, or None if that is unknown. It is not for agents."""
+        known = self.world.knows_means and not self.observation_space.shape
+        return self.world.means.copy() if known else None
+
     def bernoulli_noise(self) -> Noise:
         self.reward_bounds, self.reward_family = (0.0, 1.0), "bernoulli"
         return BernoulliNoise()

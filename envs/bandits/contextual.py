@@ -89,6 +89,9 @@ class LinearBandit(DrawnBandit):
             contexts=np.zeros((2, n_features)),
         )
 
+    def true_means(self, obs: Any = None) -> Floats | None:
+        return None if obs is None else self.weights @ np.ravel(obs)
+
 
 class ExpertsBandit(DrawnBandit):
     """A bandit whose observation is each expert's advice.
