@@ -1,0 +1,61 @@
+"""Many runs of one fused pair in one compiled call, with no Python between them."""
+
+from typing import Any
+
+from exploregym.jit import fused
+from exploregym.jit.primitives import Snapshot, restore
+from exploregym.kernel import Floats, Floats3, Ints, Ints2, Kernel
+from exploregym.loop import FOREVER, Run, play
+from exploregym.rng import AGENT_STREAM, PREDICT_STREAM
+
+
+class Sweep(Kernel):
+    """The runs to play, their curves, and the place reached."""
+
+    snapshot: Snapshot
+    reuses: bool  # Each run starts from the snapshot. If not, the pair was built for its one run.
+    by_episodes: bool
+    seeds: Ints2  # As `rng.run_seeds` gives them.
+    marks: Ints
+    values: Floats3  # By run, point and column.
+    stop: int
+    position: int
+    point: int
+    begun: bool
+
+
+def reseed(agent: Any, seed: int) -> None:
+    agent.rng.seed(seed, PREDICT_STREAM)
+    agent.predict_state = agent.rng.state
+    agent.rng.seed(seed, AGENT_STREAM)
+
+
+def record(world: Any, agent: Any, run: Run, by_episodes: bool, row: Floats) -> None:
+    """Write one point of a curve: the reward, the steps if they vary, then the meter's columns."""
+    row[0] = run.reward
+    if by_episodes:
+        row[1] = run.steps
+    run.meter.read(world, agent, row, 2 if by_episodes else 1)
+
+
+@fused
+def advance(world: Any, agent: Any, run: Run, sweep: Sweep, budget: int) -> None:
+    """Play on for `budget` steps, or until the runs before `sweep.stop` are done."""
+    while budget > 0 and sweep.position < sweep.stop:
+        if not sweep.begun:
+            if sweep.reuses:
+                restore(sweep.snapshot)
+                reseed(agent, sweep.seeds[sweep.position, 1])
+            world.seed(sweep.seeds[sweep.position, 0])
+            world.reset()
+            sweep.begun, sweep.point = True, 0
+        mark, before = sweep.marks[sweep.point], run.steps
+        steps = before + budget if sweep.by_episodes else min(before + budget, mark)
+        play(world, agent, run, steps, mark if sweep.by_episodes else FOREVER)
+        budget -= run.steps - before
+        if mark == (run.episodes if sweep.by_episodes else run.steps):
+            record(world, agent, run, sweep.by_episodes, sweep.values[sweep.position, sweep.point])
+            sweep.point += 1
+            if sweep.point == sweep.marks.size:
+                sweep.position += 1
+                sweep.begun = False
