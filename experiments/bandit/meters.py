@@ -1,5 +1,6 @@
 """What `compare` can measure on a bandit."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -59,6 +60,14 @@ class ReplayEstimate(Meter):
         return column + 4
 
 
+class Stopped(Meter):
+    def read(self, world: Any, agent: Any, row: Floats, column: int) -> int:
+        policy = getattr(agent, "agent", agent)  # Through Gymnasium it comes wrapped.
+        stopped_at = getattr(policy, "stopped_at", 0)
+        row[column] = stopped_at if stopped_at else math.nan
+        return column + 1
+
+
 def _arms(env: gym.Env[Any, Any]) -> Arms | None:
     world = getattr(env.unwrapped, "world", None)
     return world if isinstance(world, Arms) else None
@@ -100,6 +109,11 @@ def estimate(env: gym.Env[Any, Any]) -> Measure:
     return ReplayEstimate(), ["estimate", "estimate_low", "estimate_high", "matched"]
 
 
+def stopped(env: gym.Env[Any, Any]) -> Measure:
+    """The pulls that `successive-elimination` took to find its answer; NaN until it has."""
+    return None if _arms(env) is None else (Stopped(), ["stopped_at"])
+
+
 METRICS: dict[str, Callable[[gym.Env[Any, Any]], Measure]] = {
-    measure.__name__: measure for measure in (regret, best_arm, pulls, estimate)
+    measure.__name__: measure for measure in (regret, best_arm, pulls, estimate, stopped)
 }
