@@ -155,10 +155,8 @@ class Agent(Configurable):
 
     def save(self, path: storage.PathLike) -> None:
         """Write the whole agent, random state included, to the one file `path`."""
-        cls = type(self)
-        dotted = f"{cls.__module__}:{cls.__qualname__}"
         tree = {
-            "class": next((name for name in AGENTS if AGENTS.targets[name] == dotted), dotted),
+            "class": AGENTS.saved_name(type(self)),
             "options": self.options,
             "problem": self.problem.describe(),
             "seed": self.seed,

@@ -1,8 +1,6 @@
 """Agents from their names, and from stored files."""
 
 import dataclasses
-import sys
-from collections.abc import Iterator
 from typing import Any
 
 from exploregym import storage
@@ -36,7 +34,7 @@ def load(path: storage.PathLike, env: Any = None) -> Any:
             raise InputError(f"{path} was saved by SB3 itself. Open it with its algorithm's load.")
         from exploregym.agents.deep.base import DeepAgent
 
-        return _saved_class(facts["agent_class"], DeepAgent).load(file, env)
+        return AGENTS.saved_class(facts["agent_class"], DeepAgent).load(file, env)
     tree = storage.read_tree(path, "agent")
     problem = Problem.rebuild(tree["problem"])
     if env is not None:
@@ -48,26 +46,8 @@ def load(path: storage.PathLike, env: Any = None) -> Any:
                     f"has {offered}. Load it with an environment like the one it learned on."
                 )
             problem = dataclasses.replace(problem, env=given.env, **{name: offered})
-    agent = _saved_class(tree["class"])(problem, seed=tree["seed"], **tree["options"])
+    cls = AGENTS.saved_class(tree["class"], Agent)
+    agent = cls(problem, seed=tree["seed"], **tree["options"])
     agent.load_state_dict(tree["state"])
     agent.num_timesteps = tree["num_timesteps"]
     return agent
-
-
-def _saved_class(name: str, base: type = Agent) -> Any:
-    """A file may name only our classes and those already imported: loading runs no other code."""
-    if name in AGENTS:
-        return AGENTS[name]
-    module, _, qualified = name.partition(":")
-    if module.startswith("exploregym.agents.") and module not in sys.modules:
-        __import__(module)
-    for cls in reversed(list(_subclasses(base))):
-        if (cls.__module__, cls.__qualname__) == (module, qualified):
-            return cls
-    raise InputError(f"This agent is of the class {name}. Import that class, then load it again.")
-
-
-def _subclasses(cls: type) -> Iterator[type]:
-    for subclass in cls.__subclasses__():
-        yield subclass
-        yield from _subclasses(subclass)

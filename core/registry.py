@@ -58,6 +58,31 @@ class Registry:
                 return self[name]
         return None
 
+    def saved_name(self, cls: type) -> str:
+        """How a stored file names a class: as it is registered, or else `module:Class`."""
+        dotted = f"{cls.__module__}:{cls.__qualname__}"
+        return next((name for name in self if self.targets[name] == dotted), dotted)
+
+    def saved_class(self, name: str, base: type) -> Any:
+        """A file may name only our classes and those already imported, so that it runs no code."""
+        if name in self:
+            return self[name]
+        module, _, qualified = name.partition(":")
+        if module.startswith(("exploregym.agents.", "exploregym.wrappers.")):
+            import_object(module)
+        for cls in reversed(list(_subclasses(base))):
+            if (cls.__module__, cls.__qualname__) == (module, qualified):
+                return cls
+        raise InputError(
+            f"This {self.kind} is of the class {name}. Import that class, then load it again."
+        )
+
+
+def _subclasses(cls: type) -> Iterator[type]:
+    for subclass in cls.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)
+
 
 AGENTS = Registry("agent")
 BONUSES = Registry("bonus")
