@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from exploregym.experiments.comparing import compare as compare
     from exploregym.experiments.results import Results as Results
     from exploregym.experiments.results import load_results as load_results
+    from exploregym.experiments.studies import run_study as run_study
     from exploregym.jit import fused as fused
     from exploregym.kernel import Floats as Floats
     from exploregym.kernel import Floats2 as Floats2
@@ -39,6 +40,7 @@ _HOMES = {
     "compare": "experiments.comparing",
     "Results": "experiments.results",
     "load_results": "experiments.results",
+    "run_study": "experiments.studies",
     "fused": "jit",
     "Floats": "kernel",
     "Floats2": "kernel",

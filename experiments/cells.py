@@ -10,10 +10,10 @@ import numpy as np
 
 from exploregym import agents, stack
 from exploregym.agents.compiled import KernelAgent
-from exploregym.errors import InputError
+from exploregym.errors import InputError, unknown
 from exploregym.experiments.fingerprints import describe, is_users
 from exploregym.experiments.sweeping import reseed
-from exploregym.experiments.tasks import Env, Task, name_of
+from exploregym.experiments.tasks import Env, Task, name_of, spell
 from exploregym.kernel import Kernel, family
 from exploregym.loop import fuses
 from exploregym.registry import AGENTS, BONUSES, ENCODERS, Registry, canonical
@@ -26,28 +26,40 @@ Path = Literal["sweep", "fused", "stepped", "deep"]
 
 @dataclasses.dataclass
 class Cell:
-    """An agent's `source`, with the `options` that a grid gives it, on a task."""
+    """An agent's `source` on a task, with fixed `options` and the `setting` that a grid gives it.
+
+    An option named `count.scale` goes to the part `count` of a spelling.
+    """
 
     task: Task
     label: str
     source: Any  # A spelling, a class, or a function of (env, seed).
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    setting: dict[str, Any] = dataclasses.field(default_factory=dict)
     path: Path = "stepped"
 
     def build(self, env: Any, seed: int) -> Any:
         if isinstance(self.source, str):
-            return agents.make(self.source, env, seed, **self.options)
+            (_, name, options), *extras = self.parts()
+            spelling = "+".join([name, *(spell(name, given) for _, name, given in extras)])
+            return agents.make(spelling, env, seed, **options)
         if isinstance(self.source, type):
-            return self.source(env, seed=seed, **self.options)
-        return self.source(env, seed, **self.options)
+            return self.source(env, seed=seed, **self.options | self.setting)
+        return self.source(env, seed, **self.options | self.setting)
 
     def parts(self) -> list[tuple[Registry, str, dict[str, Any]]]:
         """The registry, name and options of each part of the spelling."""
         if not isinstance(self.source, str):
             return []
-        (name, options), *extras = parse_learner(self.source)
+        agent, *extras = parse_learner(self.source)
+        by_name = {canonical(part.name): part for part in (*extras, agent)}
+        for key, value in (self.options | self.setting).items():
+            owner, _, option = key.rpartition(".")
+            if owner and canonical(owner) not in by_name:
+                raise unknown(f"part of {self.source}:", owner, by_name)
+            (by_name[canonical(owner)] if owner else agent).options[option] = value
         found = [(ENCODERS if part.name in ENCODERS else BONUSES, *part) for part in extras]
-        return [(AGENTS, name, options | self.options), *found]
+        return [(AGENTS, *agent), *found]
 
     def agent_class(self) -> Any:
         return AGENTS[self.parts()[0][1]] if isinstance(self.source, str) else self.source
@@ -59,6 +71,10 @@ class Cell:
 
     def settings(self) -> dict[str, Any]:
         """All about the agent that can change a result."""
+        if self.setting:
+            return dataclasses.replace(self, setting={}).settings() | {
+                "grid": describe(self.setting)
+            }
         if not isinstance(self.source, str):
             return {"agent": describe(self.source), "options": describe(self.options)}
         described = []
@@ -99,7 +115,13 @@ class Cell:
                 f"Give a name, a class or a function of (env, seed), not a {type(cls).__name__}: "
                 "each run needs a new agent."
             )
-        options = self.parts()[0][2] if isinstance(self.source, str) else self.options
+        options = (
+            self.parts()[0][2] if isinstance(self.source, str) else self.options | self.setting
+        )
+        if "seed" in options:
+            raise InputError(
+                "Each run gives the agent its seed. Set the comparison's seed instead."
+            )
         try:
             if isinstance(self.source, str | type):
                 inspect.signature(cls).bind(None, seed=0, **options)

@@ -68,7 +68,7 @@ def compare(
         running.announce([entry for _, entry in work], about)
         series = running.play(work)
     runner.warn_of_failures(series)
-    return Results(series, plan.places, about, plan.tasks)
+    return Results(series, plan.places, about, plan.tasks, out)
 
 
 def labelled(agents: Any) -> dict[str, Any]:
@@ -99,16 +99,17 @@ def _command(env: Any, cells: list[Cell], arguments: dict[str, Any]) -> str:
                 words += [flag.replace("_", "-")] if item is True else [flag, str(item)]
         return shlex.join(words)
     agents = {cell.label: cell.source for cell in cells}
-    keywords = ", ".join(f"{name}={_source(value)}" for name, value in arguments.items())
-    return f"exploregym.compare({_source(env)}, {_source(agents)}, {keywords})"
+    keywords = ", ".join(f"{name}={as_source(value)}" for name, value in arguments.items())
+    return f"exploregym.compare({as_source(env)}, {as_source(agents)}, {keywords})"
 
 
-def _source(value: Any) -> str:
+def as_source(value: Any) -> str:
+    """A value as one would type it, with `...` for what cannot be typed."""
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key!r}: {_source(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{key!r}: {as_source(item)}" for key, item in value.items()) + "}"
     if hasattr(value, "tolist") and value.size <= 1000:
         return repr(value.tolist())
     if isinstance(value, list | tuple) and len(value) <= 1000:
-        return "[" + ", ".join(map(_source, value)) + "]"
+        return "[" + ", ".join(map(as_source, value)) + "]"
     plain = value is None or isinstance(value, str | int | float)
     return repr(value) if plain else name_of(value, "...")

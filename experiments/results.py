@@ -30,11 +30,13 @@ class Results:
         places: dict[str, Place],
         about: dict[str, Any],
         tasks: Mapping[str, Any] | None = None,
+        folder: storage.PathLike | None = None,
     ) -> None:
         self._series = [one for one in series if not one.entry.tuning]
         self._trials = [one for one in series if one.entry.tuning]
         self._places, self._tasks = places, dict(tasks or {})
-        self.about = about
+        self.about = about  # The title, the commands, the study's text, and library versions.
+        self.folder = None if folder is None else Path(folder)
 
     @functools.cached_property
     def runs(self) -> "pd.DataFrame":
@@ -53,7 +55,7 @@ class Results:
 
     @functools.cached_property
     def curves(self) -> "pd.DataFrame":
-        """A row for each run and point: env, agent, seed, step or episode, and the totals so far."""
+        """A row for each run and point: env, agent, seed, step or episode, and totals so far."""
         return self._frame(last_only=False)
 
     @property
@@ -118,7 +120,9 @@ class Results:
             metric, kind = None, metric
         groups = self._groups(metric, self._trials if kind == "sensitivity" else None, env)
         bounds = {label: place.lower_bound for label, place in self._places.items()}
-        figure = plots.draw(kind, groups, self._agents, bounds if lower_bound else None, log_x, ax)
+        figure = plots.draw(
+            kind, groups, self._agents, bounds if lower_bound else None, log_x, ax, path is None
+        )
         if path is not None:
             plots.save(figure, path)
         return figure
@@ -158,7 +162,10 @@ class Results:
                     target.write_batch(one.entry, Batch(start, one.values[start:stop], errors))
 
     def __repr__(self) -> str:
-        return summaries.as_text(self._groups(None), self._trials)
+        return self._as_text("mean")
+
+    def _as_text(self, statistic: str) -> str:
+        return summaries.as_text(self._groups(None), self._trials, statistic)
 
     def _repr_html_(self) -> str:
         from exploregym.experiments.report import notebook_view
@@ -237,4 +244,4 @@ def load_results(folder: storage.PathLike) -> Results:
     series = [Series(entry) for entry in index.entries]
     for one in series:
         source.fill(one)
-    return Results(series, index.places, index.about)
+    return Results(series, index.places, index.about, folder=folder)

@@ -1,7 +1,6 @@
 """The one runner behind `compare` and studies: check everything, then play what is missing."""
 
 import contextlib
-import dataclasses
 import importlib.metadata
 import io
 import logging
@@ -19,9 +18,9 @@ from exploregym import storage
 from exploregym.errors import InputError
 from exploregym.experiments import metrics, store
 from exploregym.experiments.cells import Cell
-from exploregym.experiments.fingerprints import describe, key_of
+from exploregym.experiments.fingerprints import key_of
 from exploregym.experiments.records import POINTS, Batch, Entry, Place, Series
-from exploregym.experiments.running import warm_up
+from exploregym.experiments.running import explain, warm_up
 from exploregym.experiments.scheduling import Job, complete
 from exploregym.experiments.tasks import Env, Task, whole
 from exploregym.experiments.workers import Cluster, Workers
@@ -69,6 +68,8 @@ class Plan:
                     "Drop fresh_instances."
                 ) from None
             raise
+        except Exception as error:
+            raise InputError(f"Cannot make {task.label}: {explain(error)}") from error
         task.check(env)
         found = metrics.measures(env, task.metrics)
         task.metrics = [name for name in task.metrics if name in found]
@@ -89,8 +90,7 @@ class Plan:
         """Check a cell, and describe its runs."""
         task, columns = cell.task, self.columns[cell.task.label]
         with blaming(cell):
-            settings = dataclasses.replace(cell, options={}).settings()
-            settings |= {"grid": describe(cell.options)} if cell.options else {}
+            settings = cell.settings()
             cell.check(self.probes[task.label][0])
         fits = (
             n for n in POINTS if self.runs * min(n, task.budget) * len(columns) <= CURVE_NUMBERS
@@ -146,7 +146,12 @@ class Runner:
             self.exits = exits.pop_all()
         return self
 
-    def __exit__(self, *error: Any) -> None:
+    def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
+        if self.store and isinstance(error, OSError):
+            error.add_note(
+                f"The runs stored in {self.store.folder} are safe. Make room or mend the fault, "
+                "then run the same command to resume."
+            )
         self.exits.close()
 
     def announce(self, entries: list[Entry], about: dict[str, Any]) -> None:
@@ -161,7 +166,7 @@ class Runner:
         jobs = self._jobs(work)
         total = sum(job.series.entry.seeds for job in jobs)
         done = sum(int(job.series.finished.sum()) for job in jobs)
-        bar = tqdm(total=total, initial=done, unit="run", disable=not self.progress, delay=0.5)
+        bar = tqdm(total=total, initial=done, unit="run", disable=not self.progress, **bar_style())
 
         def deliver(job: Job, batch: Batch) -> None:
             if self.store:
@@ -172,7 +177,6 @@ class Runner:
         shared = self.store and self.workers.shares_disk
         checkpoints = self.store.folder.resolve() / "checkpoints" if self.store and shared else None
         with bar:
-            bar.miniters = 0
             complete(jobs, self.workers, deliver, lambda: bar.update(0), checkpoints)
         return [job.series for job in jobs]
 
@@ -224,6 +228,12 @@ def announcing_compiles() -> Iterator[None]:
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+
+
+def bar_style() -> dict[str, Any]:
+    """A quick job shows no progress bar, and one that writes to a log updates it seldom."""
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return {"delay": 0.5, "miniters": 0, "mininterval": 0.2 if watched else 10, "smoothing": 0.05}
 
 
 def repeated(what: str, labels: list[str]) -> InputError:

@@ -1,4 +1,4 @@
-"""Estimates with intervals, from SciPy. `scipy.stats` is slow to import, so only resampling does."""
+"""Estimates with intervals, from SciPy. `scipy.stats` is slow to import, so it waits its turn."""
 
 import math
 from collections.abc import Callable, Sequence

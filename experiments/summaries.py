@@ -54,15 +54,19 @@ def grouped(series: list[Series], objective: str | None) -> list[Group]:
     ]
 
 
+def headline(columns: list[str]) -> list[str]:
+    """A figure for each arm would swamp a table, and a run's own interval is not averaged."""
+    return [column for column in columns if not re.search(r"_(\d+|low|high)$", column)]
+
+
 def summary(
     groups: list[Group], statistic: str = "mean", confidence: float = 0.95, bootstrap: bool = False
 ) -> list[Row]:
     statistics.check(statistic, confidence)
-    rows = []
+    rows, tuned = [], any(one.entry.setting for group in groups for one in group.series)
     for group in groups:
-        shown = dict.fromkeys(["reward", "regret", *group.series[0].entry.columns, group.metric])
-        # A figure for each arm would swamp the table, and a run's own interval is not averaged.
-        columns = [c for c in shown if c == group.metric or not re.search(r"_(\d+|low|high)$", c)]
+        shown = headline(group.series[0].entry.columns)
+        columns = dict.fromkeys(["reward", "regret", *shown, group.metric])
         found = {
             one: {c: estimate(one.totals(c), statistic, confidence, bootstrap) for c in columns}
             for one in group.series
@@ -72,7 +76,7 @@ def summary(
         level = statistics.shared_confidence(confidence, len(merits))
         for one in group.series:
             row: Row = {"env": group.env, "agent": one.entry.agent}
-            if any(other.entry.setting for g in groups for other in g.series):
+            if tuned:
                 row["setting"] = spelt(one.entry.setting)
             row |= {"runs": int(one.attempted.sum()), "failed": len(one.errors)}
             for column, figures in found[one].items():
@@ -214,6 +218,11 @@ def as_text(groups: list[Group], trials: list[Series], statistic: str = "mean") 
         + tables.write(ranking(group, statistic), "text")
         for group in groups
     ]
+    if len(groups) > 1:
+        overall = [
+            {"agent": r["agent"]} | _pick(r, "score") for r in scores(groups, None, statistic)
+        ]
+        blocks.append("Normalised scores across environments\n" + tables.write(overall, "text"))
     if lines := troubles([*(one for group in groups for one in group.series), *trials]):
         blocks.append("\n".join(lines) + "\n")
     return tables.printable("\n".join(blocks).rstrip())
@@ -221,6 +230,10 @@ def as_text(groups: list[Group], trials: list[Series], statistic: str = "mean") 
 
 def spelt(setting: dict[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in setting.items())
+
+
+def _pick(row: Row, name: str) -> Row:
+    return {key: row[key] for key in (name, f"{name}_low", f"{name}_high")}
 
 
 def _spread_out(name: str, figures: Estimate) -> Row:

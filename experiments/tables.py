@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -72,6 +73,12 @@ def readable(rows: list[Row]) -> tuple[list[str], list[list[str]], list[bool]]:
 def printable(text: str) -> str:
     """`text` without the control characters that a terminal would obey."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def slug(label: str) -> str:
+    """A label as part of a file's name, on any system."""
+    letters = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode()
+    return re.sub(r"[^a-z0-9]+", "-", letters.lower())[:60].strip("-") or "unnamed"
 
 
 def _names(rows: list[Row]) -> list[str]:

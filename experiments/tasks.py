@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import hashlib
 import inspect
+import json
 import os
 import re
 import uuid
@@ -103,9 +104,9 @@ def make_task(
     options = dict(env_kwargs or {})
     source: Any = env
     if isinstance(env, str):
-        name, *written = _OPTIONS_BEGIN.split(env.strip(), maxsplit=1)
-        source, options = _resolve(name.strip()), options | parse_options("".join(written))
-        default = ":".join([source if isinstance(source, str) else name, *written])
+        name, written = split_env(env)
+        source, options = _resolve(name), options | parse_options(written)
+        default = (source if isinstance(source, str) else name) + (written and f":{written}")
     elif isinstance(env, gym.Env):
         if options or fresh_instances:
             raise InputError("An environment that is already made takes no options. Give its id.")
@@ -124,6 +125,12 @@ def make_task(
     return Task(label or default, source, options, wrapping, budget, unit, fresh_instances, names)
 
 
+def split_env(text: str) -> tuple[str, str]:
+    """The name and the options in `package:Id-v0:key=value,…`."""
+    name, *written = _OPTIONS_BEGIN.split(text, maxsplit=1)
+    return name.strip(), "".join(written).strip()
+
+
 def whole(value: Any, name: str, least: int, most: int) -> int:
     """`value` as an integer within limits: 1e5 and "100_000" are both 100000."""
     try:
@@ -139,6 +146,22 @@ def listed(value: Any) -> list[Any]:
     """A list of the items in `value`, which may be one item alone."""
     alone = isinstance(value, str | Mapping) or callable(value) or not hasattr(value, "__iter__")
     return [] if value is None else [value] if alone else list(value)
+
+
+def spell(name: str, options: Mapping[str, Any]) -> str:
+    """`name:key=value,…`, which `parse_options` reads back."""
+
+    def toml(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return "{" + ",".join(f"{json.dumps(k)}={toml(v)}" for k, v in value.items()) + "}"
+        if isinstance(value, list | tuple):
+            return "[" + ",".join(map(toml, value)) + "]"
+        if isinstance(value, str):
+            return json.dumps(value, ensure_ascii=False)
+        return str(value).lower()
+
+    written = ",".join(f"{key}={toml(value)}" for key, value in options.items())
+    return f"{name}:{written}" if written else name
 
 
 def name_of(function: Any, otherwise: str) -> str:

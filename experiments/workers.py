@@ -1,6 +1,7 @@
 """Where batches run: threads and processes of this machine, or a Dask cluster."""
 
 import concurrent.futures as futures
+import contextlib
 import os
 import signal
 import threading
@@ -13,7 +14,7 @@ from exploregym.experiments.cells import Cell
 from exploregym.experiments.records import Batch
 from exploregym.experiments.running import Order, run_batch
 
-# Python work moves to processes, which take a second or more to start, once it has lasted this long.
+# Python work spreads to processes, which are slow to start, once it has lasted this many seconds.
 PATIENCE = 1.0
 
 
@@ -41,12 +42,10 @@ class Workers:
         """A future for the batch, or None if it has to wait for another to end."""
         if cell.path in ("sweep", "fused"):
             return self.threads.submit(run_batch, cell, order, self.halt)
-        if self.here is None:
-            order.seconds = min(order.seconds, PATIENCE)
         waited = self.python_seconds + (time.monotonic() - self.python_since if self.here else 0)
-        if self.size > 1 and waited >= PATIENCE and (self.here or self.idle):
-            if parcel := self.parcel(cell):
-                return self.send(parcel, order)
+        worthwhile = self.size > 1 and waited >= PATIENCE and (self.here or self.idle)
+        if worthwhile and (parcel := self.parcel(cell)):
+            return self.send(parcel, order)
         if self.here is not None:
             return None
         self.here = self.threads.submit(run_batch, cell, order, self.halt)
@@ -169,10 +168,8 @@ class Cluster:
         return future
 
     def wait(self, running: list[Any], seconds: float) -> list[Any]:
-        try:
+        with contextlib.suppress(TimeoutError, futures.CancelledError):
             self.dask.wait(running, seconds, "FIRST_COMPLETED")
-        except (TimeoutError, futures.CancelledError):
-            pass
         return [future for future in running if future.done()]
 
     def collect(self, future: Any, cell: Cell) -> Batch | None:

@@ -1,0 +1,235 @@
+"""The `exploregym` command. Each command imports what it needs, so that all start quickly."""
+
+import contextlib
+import os
+import shlex
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import exploregym
+from exploregym.errors import InputError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+app = typer.Typer(
+    help="Compare ways of exploring in reinforcement learning.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_ENV = "A Gymnasium id or an import path, with any options: Chain-v0:size=8."
+Env = Annotated[str, Argument(help=_ENV)]
+Steps = Annotated[str | None, Option(metavar="N", help="The length of a run: 10000 or 1e4.")]
+Seed = Annotated[int, Option(help="The root of all random numbers.")]
+Wrappers = Annotated[list[str] | None, Option(help="A wrapper's import path. May be repeated.")]
+Jobs = Annotated[int | None, Option(help="Cores to use.  [default: all]")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+Progress = Annotated[bool, Option(help="Show a progress bar.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is in the way.")]
+Statistic = Annotated[str, Option(help="What the table shows: mean, median or iqm.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"exploregym {exploregym.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command("list")
+def list_(
+    name: Annotated[str | None, Argument(help="A kind, such as agents, or a name.")] = None,
+) -> None:
+    """List environments, agents, bonuses, encoders and metrics, or describe one."""
+    from exploregym.experiments.listing import listing
+
+    print(listing(name))
+
+
+@app.command()
+def compare(
+    env: Env,
+    agents: Annotated[list[str], Argument(help="Such as ucb1, r-max:m=16 or ppo+count.")],
+    steps: Steps = None,
+    episodes: Annotated[str | None, Option(metavar="N", help="In place of --steps.")] = None,
+    seeds: Annotated[str, Option(metavar="N", help="Runs of each agent.")] = "20",
+    seed: Seed = 0,
+    fresh_instances: Annotated[
+        bool, Option("--fresh-instances", help="Draw a new problem for each run.")
+    ] = False,
+    metric: Annotated[list[str] | None, Option(help="Record this too. May be repeated.")] = None,
+    wrapper: Wrappers = None,
+    statistic: Statistic = "mean",
+    plot: Annotated[Path | None, Option(help="Draw the curves to a .png, .svg or .pdf.")] = None,
+    out: Annotated[Path | None, Option(help="Store the runs in this folder, and resume.")] = None,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    progress: Progress = True,
+) -> None:
+    """Run agents on an environment, over many seeds, and rank them."""
+    from exploregym.experiments import comparing, statistics
+
+    statistics.check(statistic, 0.95)
+    if plot is not None:
+        from exploregym.experiments.plots import check_suffix
+
+        check_suffix(plot)
+        if plot.exists() and not overwrite:
+            raise InputError(f"{plot} exists. Choose another name, or add --overwrite.")
+    counts: dict[str, Any] = {"steps": steps, "episodes": episodes, "seeds": seeds}
+    results = comparing.compare(
+        env,
+        agents,
+        **counts,
+        seed=seed,
+        fresh_instances=fresh_instances,
+        metrics=[name for names in metric or () for name in names.split(",")],
+        wrappers=wrapper or (),
+        jobs=jobs,
+        cluster=cluster,
+        progress=progress,
+        out=out,
+        overwrite=overwrite,
+    )
+    print(results._as_text(statistic))
+    if plot is not None:
+        results.plot(path=plot)
+    _finish(results)
+
+
+@app.command()
+def run(
+    study: Annotated[Path, Argument(help="A TOML file.")],
+    agent: Annotated[
+        list[str] | None, Option(help="Enter this agent too. May be repeated.")
+    ] = None,
+    seeds: Annotated[str | None, Option(metavar="N", help="In place of the study's.")] = None,
+    out: Annotated[Path | None, Option(help="The folder.  [default: runs/NAME]")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check it and show its size.")] = False,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    progress: Progress = True,
+) -> None:
+    """Run a study, or resume it."""
+    from exploregym.experiments import studies
+
+    what: dict[str, Any] = {"agents": agent or (), "seeds": seeds, "out": out}
+    if dry_run:
+        print(studies.size_of(study, **what))
+        return
+    results = studies.run_study(
+        study, **what, overwrite=overwrite, jobs=jobs, cluster=cluster, progress=progress
+    )
+    print(results)
+    _finish(results)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, Argument(help="What `run` or `compare --out` wrote.")],
+    out: Annotated[Path | None, Option(help="The page.  [default: FOLDER/report.html]")] = None,
+    export: Annotated[
+        Path | None, Option(help="Also write the figures and tables to this folder, for a paper.")
+    ] = None,
+    statistic: Statistic = "mean",
+    overwrite: Overwrite = False,
+) -> None:
+    """Print stored results, and write them as one HTML page."""
+    from exploregym.experiments.report import is_report
+    from exploregym.experiments.results import load_results
+
+    results, page = load_results(folder), out or folder / "report.html"
+    if not overwrite and page.is_file() and not is_report(page):
+        raise InputError(f"{page} exists and is no report. Choose another name, or --overwrite.")
+    if not overwrite and export and export.is_dir() and any(export.iterdir()):
+        raise InputError(f"{export} is not empty. Choose another folder, or add --overwrite.")
+    print(results._as_text(statistic))
+    print(f"\nWrote {results.report(page)}")
+    if export is not None:
+        print(f"Wrote {len(results.export(export))} files to {export}")
+
+
+@app.command()
+def train(
+    env: Annotated[str | None, Argument(help=_ENV)] = None,
+    agent: Annotated[str | None, Argument(help="Such as q-learning or ppo+icm.")] = None,
+    steps: Annotated[
+        str | None, Option(metavar="N", help="Steps in all, resumed or not.  [default: 100000]")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The folder.  [default: runs/ENV-AGENT]")] = None,
+    seed: Annotated[int | None, Option(help="[default: 0]")] = None,
+    wrapper: Wrappers = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from what --out holds.")] = False,
+    overwrite: Overwrite = False,
+    progress: Progress = True,
+) -> None:
+    """Train one agent and save it."""
+    from exploregym.experiments import runner, training
+    from exploregym.experiments.tables import slug
+
+    if out is None and not (env and agent):
+        raise InputError("Name an environment and an agent, or give --out FOLDER --resume.")
+    folder = out or Path("runs", slug(f"{env} {agent}"))
+    with runner.announcing_compiles() if progress else contextlib.nullcontext():
+        wrappers = tuple(wrapper or ())
+        print(
+            training.train(env, agent, folder, steps, seed, wrappers, resume, overwrite, progress)
+        )
+
+
+def _finish(results: Any) -> None:
+    if (folder := results.folder) is not None:
+        print(f"\nThe runs are stored. For a report: exploregym report {shlex.quote(str(folder))}")
+    if results.failed:
+        raise typer.Exit(FAILED)
+
+
+def execute(arguments: list[str] | None = None) -> int:
+    """Carry out a command and return its exit status. Bad input gets one message."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r"[\d,]+ of the runs failed")  # The table says so.
+            app(arguments, prog_name="exploregym")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except OSError as error:
+        print(f"Error: {error}.", *getattr(error, "__notes__", ()), file=sys.stderr)
+        return FAILED
+    return 0
+
+
+def main() -> None:
+    sys.path.append(os.getcwd())  # Import paths may name the user's own files.
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        status = execute()
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    if status == INTERRUPTED:
+        print(
+            "\nStopped. What was stored is kept, and can be resumed.", file=sys.stderr, flush=True
+        )
+        os._exit(INTERRUPTED)  # Python would wait for a thread that is deep in a slow step.
+    sys.exit(status)
