@@ -26,9 +26,9 @@ class LinearPolicy(ContextualPolicy):
     """One ridge regression for each arm. A subclass writes `index`.
 
     So that one setting serves most data, it departs from the papers in three ways. Features with
-    declared bounds are brought into [−1, 1]. There is an intercept with next to no penalty, and each
-    arm is pulled once first. Doubt is measured in the range of the rewards: the declared one, or
-    else twice their standard deviation so far.
+    declared bounds are brought into [−1, 1]. There is an intercept with next to no penalty, and
+    each arm is pulled once first. Doubt is measured in the range of the rewards: the declared one,
+    or else twice their standard deviation so far.
     """
 
     ridge: float = option(0.25, "λ: the penalty on each squared weight.", gt=0)
@@ -131,7 +131,7 @@ class LinearPolicy(ContextualPolicy):
         _observe_all(self, seen, arms, paid)
 
     def beliefs(self, obs: Any, level: float = 0.95) -> "pd.DataFrame":
-        """A row for each arm in this context: pulls, estimate, interval, and chance of being chosen.
+        """A row for each arm in this context: pulls, estimate, interval, and chance of selection.
 
         The interval takes the noise to have half the range of the rewards as its deviation.
         """

@@ -24,10 +24,10 @@ _GRID = 2.0**20  # Arms lie on multiples of its inverse, which a float32 action 
 class Zooming(Bounded, KernelAgent):
     """Places arms on an interval, more densely where it pays (Kleinberg, Slivkins and Upfal 2008).
 
-    An arm with n pulls has the radius r = √(c·ln t/(n + 1)), and covers the points within r/L of it.
-    A point left uncovered becomes an arm, and the highest m + 2r is pulled. The paper restarts in
-    phases and has a far wider radius, as its proof needs; here t just grows, or is the `horizon`.
-    Feedback for a point that is not an arm goes to the nearest one.
+    An arm with n pulls has the radius r = √(c·ln t/(n + 1)), and covers the points within r/L of
+    it. A point left uncovered becomes an arm, and the highest m + 2r is pulled. The paper restarts
+    in phases and has a far wider radius, as its proof needs; here t just grows, or is the
+    `horizon`. Feedback for a point that is not an arm goes to the nearest one.
 
     Without an environment, make it from the `Box` of its actions.
     """

@@ -140,9 +140,9 @@ class AdversarialBandit(DrawnBandit):
 
     Give your own T×K table as `rewards`, which repeats after T steps, or name an `adversary`:
 
-    - `ucb-trap`, the default: a fixed sequence on which UCB1's regret is linear. In epochs that grow
-      by 30%, the best arm pays 0.2, 0 and 1 for 40%, 2% and 58% of the time, and the others 0, 0.7
-      and 0.7.
+    - `ucb-trap`, the default: a fixed sequence on which UCB1's regret is linear. In epochs that
+      grow by 30%, the best arm pays 0.2, 0 and 1 for 40%, 2% and 58% of the time, and the others
+      0, 0.7 and 0.7.
     - `alternating`: the arms take turns to pay 0 instead of 1, which defeats following the leader.
     - `random`: fair coins, tossed in advance from `instance_seed`.
     - `adaptive`: it sees past choices, predicts the next from the last, and pays 0 for that arm and

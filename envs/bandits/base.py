@@ -30,7 +30,7 @@ class BanditFace(KernelEnv):
     reward_std: float | None
 
     def build(self) -> Arms:
-        """The kernel with its `means` and `noise`. Set `observation_space` if there are contexts."""
+        """The kernel with its `means` and `noise`. With contexts, set `observation_space` too."""
         raise NotImplementedError
 
     def connect(self) -> Channel:

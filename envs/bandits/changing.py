@@ -76,9 +76,9 @@ class ChangingBandit(DrawnBandit):
 class SwitchingBandit(ChangingBandit):
     """Arms whose means change abruptly.
 
-    `means` has a row for each phase, and the rows repeat if there are more phases. If it is a single
-    list, or is drawn, each change passes every mean on to the next arm. Rewards are Bernoulli unless
-    `std` is given. Regret is taken against each step's best arm.
+    `means` has a row for each phase, and the rows repeat if there are more phases. If it is a
+    single list, or is drawn, each change passes every mean on to the next arm. Rewards are
+    Bernoulli unless `std` is given. Regret is taken against each step's best arm.
     """
 
     means: Any = option(None, "A row of means for each phase, or one list that rotates.")

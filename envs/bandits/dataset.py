@@ -32,9 +32,9 @@ class DatasetBandit(BanditEnv):
 
     Give arrays as `features` and `labels`, or a table as `data` and the names of its columns. Rows
     are drawn at random, with replacement. The arms are the labels in sorted order: `action_names`
-    lists them, and `step` takes a text label as well as its number. Numeric features are observed as
-    they are, and text as a 0 or 1 for each category, in the order of `feature_names`. Missing values
-    are refused. With no data it is a small made-up problem of three clusters.
+    lists them, and `step` takes a text label as well as its number. Numeric features are observed
+    as they are, and text as a 0 or 1 for each category, in the order of `feature_names`. Missing
+    values are refused. With no data it is a small made-up problem of three clusters.
     """
 
     data: Any = option(None, "A DataFrame, or the path of a CSV or Parquet file.")

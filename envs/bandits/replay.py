@@ -19,7 +19,7 @@ Z = 1.959963984540054  # A normal variable lies within this many deviations 95% 
 
 
 class Estimate(NamedTuple):
-    """A policy's reward per decision and its 95% interval, from the `matched` of `events` so far."""
+    """Reward per decision and its 95% interval, from the `matched` of `events` so far."""
 
     value: float
     low: float
@@ -127,12 +127,12 @@ class LoggedContextArms(LoggedArms):
 class ReplayBandit(BanditFace):
     """Your log of (context, action, reward), replayed by rejection (Li et al. 2011).
 
-    Each step shows the next event. If the policy chooses the logged action, the step pays the logged
-    reward and `info["feedback"]` lists it. Otherwise it pays 0 and there is nothing to learn from.
-    So about one step in K counts, and `estimate()` gives the policy's value from those.
+    Each step shows the next event. If the policy chooses the logged action, the step pays the
+    logged reward and `info["feedback"]` lists it. Otherwise it pays 0 and there is nothing to learn
+    from. So about one step in K counts, and `estimate()` gives the policy's value from those.
 
-    The log must come from uniformly random choices, or come with `probabilities`; a match then counts
-    with chance min(probabilities)/probability. The last event is truncated, with
+    The log must come from uniformly random choices, or come with `probabilities`; a match then
+    counts with chance min(probabilities)/probability. The last event is truncated, with
     `info["exhausted"]`, and a further step is an error. `most_steps` is the length of the log. Data
     is given as for `Bandit-Dataset-v0`, and features may be left out. With no data it is a made-up
     log of 30,000 events.

@@ -1,6 +1,7 @@
 """A user's data, as the arrays that a kernel needs. Whatever is unusable is refused by column."""
 
 import os
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from exploregym.kernel import Floats, Floats2, Ints, read_only
 MOST_CATEGORIES = 1000  # In one feature, where each becomes a column.
 # pandas would also take "None" for a missing value, but it is a common name for an action.
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]
+
+_DRESSED_NUMBER = r"[-+($€£ ]*\d[\d.,' ]*[%)$€£]?"  # Such as 1,200.5 or $12 or 3,5 %.
 
 
 class Data:
@@ -116,7 +119,8 @@ class Data:
         names = found.tolist()
         spellings: dict[str, Any] = {}
         for name in names if self.from_file else ():
-            if (other := spellings.setdefault(str(name).casefold(), name)) != name:
+            plain = unicodedata.normalize("NFKC", str(name)).casefold()
+            if (other := spellings.setdefault(plain, name)) != name:
                 raise InputError(
                     f"The column {column.name!r} has both {other!r} and {name!r}. Spell them "
                     "alike, or pass a DataFrame if they differ."
@@ -189,7 +193,9 @@ def _holds_numbers(column: "pd.Series[Any]") -> bool:
     """Whether most values are numbers: the others are then faults, not categories."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return False
-    return bool(pd.to_numeric(column, errors="coerce").notna().mean() >= 0.5)
+    if pd.to_numeric(column, errors="coerce").notna().mean() >= 0.5:
+        return True
+    return bool(column.astype(str).str.fullmatch(_DRESSED_NUMBER).mean() >= 0.5)
 
 
 def _numbers(column: "pd.Series[Any]") -> Floats:
@@ -197,6 +203,6 @@ def _numbers(column: "pd.Series[Any]") -> Floats:
     if (bad := np.flatnonzero(~np.isfinite(values))).size:
         raise InputError(
             f"The column {column.name!r} has {str(column.iloc[bad[0]])!r} in row "
-            f"{column.index[bad[0]]}, where a finite number belongs. Correct it, or drop that row."
+            f"{column.index[bad[0]]}, where a plain, finite number belongs. Correct or drop it."
         )
     return values

@@ -40,9 +40,9 @@ class Moment:
 def plot_beliefs(agent: Any, obs: Any = None, *, level: float = 0.95) -> Figure:
     """Draw each arm's estimate and interval, above its chance of being chosen next.
 
-    A Bayesian policy also shows its posterior densities, and an optimistic one its upper bounds. The
-    true means are marked if the agent's environment knows them. `linucb` and `lin-thompson` need a
-    context `obs`. Of more than 30 arms, the most pulled are shown.
+    A Bayesian policy also shows its posterior densities, and an optimistic one its upper bounds.
+    The true means are marked if the agent's environment knows them. `linucb` and `lin-thompson`
+    need a context `obs`. Of more than 30 arms, the most pulled are shown.
     """
     moment = _moment(agent, obs, level)
     figure = _figure()
@@ -55,8 +55,8 @@ def animate_beliefs(
 ) -> FuncAnimation:
     """Let the agent learn for `steps` steps, and animate `plot_beliefs` as it does.
 
-    Early steps get more of the `frames`, since beliefs change most then. The animation is written to
-    `path`, a GIF, if one is given; in a notebook, show its `to_jshtml()`.
+    Early steps get more of the `frames`, since beliefs change most then. The animation is written
+    to `path`, a GIF, if one is given; in a notebook, show its `to_jshtml()`.
     """
     if not (steps >= 1 and float(steps).is_integer() and 2 <= frames <= MOST_FRAMES):
         raise InputError(f"Give a whole number of steps from 1 up, and 2 to {MOST_FRAMES} frames.")
@@ -72,7 +72,7 @@ def animate_beliefs(
     animation = FuncAnimation(figure, lambda m: _draw(figure, m, limits), moments, interval=125)
     if path is not None:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        animation.save(path, PillowWriter(fps=8), dpi=80)
+        animation.save(Path(path), PillowWriter(fps=8), dpi=80)
     return animation
 
 

@@ -83,11 +83,13 @@ def test_parquet(tmp_path):
         ("age,bought\n1,tea\n2,Tea\n", "both 'Tea' and 'tea'"),
         ("age,bought\n1,tea\n2,NA\n", "'bought' is missing 1"),
         ("age,bought\n1,5,tea\n2,5,tea\n", "Expected 2 fields in line 2"),
+        ("age,bought\n1,cafe\u0301\n2,caf\u00e9\n", "Spell them alike"),
+        ('age,bought\n"1,200.5",tea\n$3,tea\n', "'age' has '1,200.5' in row 0"),
         ("", "Cannot read"),
     ],
 )
 def test_an_ambiguous_file_is_refused(tmp_path, text, message):
-    (tmp_path / "shop.csv").write_text(text)
+    (tmp_path / "shop.csv").write_bytes(text.encode())
     with pytest.raises(eg.InputError, match=message):
         dataset(data=tmp_path / "shop.csv", labels="bought")
 
