@@ -8,6 +8,7 @@ import gymnasium as gym
 
 from exploregym import stack
 from exploregym.errors import InputError
+from exploregym.policies import Policy, Surveyor
 
 # For each environment, the chances of the choices whose feedback is still on its way, by step.
 _AWAITED: weakref.WeakKeyDictionary[Any, dict[int, float]] = weakref.WeakKeyDictionary()
@@ -27,6 +28,7 @@ class SteppedWorld:
         self.env = env
         self.inner = getattr(env.unwrapped, "world", None)
         self.terminated = self.truncated = False
+        self.surveyor: Surveyor | None = None
         self.listed = getattr(env.unwrapped, "feedback", None) in ("late", "full")
         self.has_bonus = any(getattr(x, "adds_bonus", False) for x in stack.layers(env))
         self.chances = _AWAITED.setdefault(env.unwrapped, {}) if self.listed else {}
@@ -46,13 +48,20 @@ class SteppedWorld:
 
     @property
     def state(self) -> int:
-        """The true state, which Gymnasium's toy-text environments call `s`."""
-        base: Any = self.env.unwrapped
-        return int(base.s if self.inner is None else self.inner.state)
+        """The true state: a kernel's, the `s` of a toy-text environment, or what is observed."""
+        if self.inner is not None:
+            return int(self.inner.state)
+        return int(getattr(self.env.unwrapped, "s", self.obs))
 
     @property
     def success(self) -> bool:
         return bool(self.info.get("is_success", False))
+
+    def survey(self, policy: Policy, agent: Any, step: int) -> None:
+        """For a meter: fill in the agent's greedy policy, `step` steps into an episode."""
+        if self.surveyor is None or self.surveyor.agent is not agent.agent:
+            self.surveyor = Surveyor(self.env, agent.agent, policy.keys)
+        self.surveyor.fill(policy, step)
 
     def reset(self, seed: int | None = None) -> None:
         self.obs, self.info = self.env.reset(seed=seed)
