@@ -1,1 +1,62 @@
 """Exploration bonuses, encoders, and their adapters to Gymnasium and Stable-Baselines3."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from exploregym.registry import BONUSES, ENCODERS
+
+if TYPE_CHECKING:
+    from exploregym.wrappers.base import Bonus as Bonus
+    from exploregym.wrappers.base import Episodic as Episodic
+    from exploregym.wrappers.base import Transitions as Transitions
+    from exploregym.wrappers.encoders import Encoder as Encoder
+    from exploregym.wrappers.logger import BonusLogger as BonusLogger
+    from exploregym.wrappers.making import with_bonus as with_bonus
+    from exploregym.wrappers.making import with_encoder as with_encoder
+    from exploregym.wrappers.named import CountBonus as CountBonus
+    from exploregym.wrappers.named import HashBonus as HashBonus
+    from exploregym.wrappers.named import ICMBonus as ICMBonus
+    from exploregym.wrappers.named import PseudoCountBonus as PseudoCountBonus
+    from exploregym.wrappers.named import RNDBonus as RNDBonus
+    from exploregym.wrappers.replay import recompute_in_replay as recompute_in_replay
+
+BONUSES.add_package(
+    __name__,
+    {
+        "count": "counts:Count",
+        "hash": "counts:Hash",
+        "information-gain": "counts:InformationGain",
+    },
+)
+ENCODERS.add_package(
+    __name__,
+    {
+        "grid": "encoders:Grid",
+        "simhash": "encoders:SimHash",
+        "pca": "encoders:PCA",
+    },
+)
+
+_HOMES = {
+    "Bonus": "base",
+    "Episodic": "base",
+    "Transitions": "base",
+    "Encoder": "encoders",
+    "BonusLogger": "logger",
+    "with_bonus": "making",
+    "with_encoder": "making",
+    "CountBonus": "named",
+    "HashBonus": "named",
+    "ICMBonus": "named",
+    "PseudoCountBonus": "named",
+    "RNDBonus": "named",
+    "recompute_in_replay": "replay",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if (found := BONUSES.class_named(name) or ENCODERS.class_named(name)) is None:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return found

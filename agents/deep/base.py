@@ -1,5 +1,6 @@
 """What turns an algorithm of Stable-Baselines3 (SB3) into an agent like any other."""
 
+import contextlib
 import inspect
 import io
 import warnings
@@ -10,6 +11,7 @@ from typing import Any, ClassVar, Self
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.env_util import is_wrapped
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
@@ -23,6 +25,10 @@ from exploregym.problem import make_env
 from exploregym.registry import AGENTS, Registry
 from exploregym.rng import as_seed
 from exploregym.spelling import Part
+from exploregym.wrappers.base import Bonus
+from exploregym.wrappers.logger import BonusLogger
+from exploregym.wrappers.making import bonus_from, with_bonus
+from exploregym.wrappers.replay import recompute_in_replay, streams_of
 
 _NOT_OPTIONS = {"self", "env", "seed", "_init_setup_model"}
 _LIMITS: dict[str, dict[str, float]] = {
@@ -46,6 +52,9 @@ class DeepAgent(Configurable, BaseAlgorithm):
     keywords: ClassVar[tuple[str, ...]] = ()
 
     n_envs: int = option(8, "Copies of the environment, if given an id or a function.", ge=1)
+    recompute: bool = option(True, "Work a bonus out afresh when a replay buffer is sampled.")
+    own_bonus: Bonus | None
+    saved_bonus: dict[str, Any] | None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -68,6 +77,7 @@ class DeepAgent(Configurable, BaseAlgorithm):
         self, env: Any, seed: int | None = None, *, extras: Sequence[Part] = (), **options: Any
     ) -> None:
         """`extras` are the bonuses and encoders that follow the agent's name in a spelling."""
+        self.own_bonus = self.saved_bonus = None
         if not options.pop("_init_setup_model", True):  # SB3's `load` fills in the rest.
             super().__init__(env=env, _init_setup_model=False, **options)  # type: ignore[call-arg]
             return
@@ -82,9 +92,8 @@ class DeepAgent(Configurable, BaseAlgorithm):
                 "Give one of those, or drop the option."
             )
         if extras:
-            from exploregym.wrappers.making import bonus_from, with_bonus
-
-            venv = with_bonus(venv, bonus_from(extras, seed=seed))
+            self.own_bonus = bonus_from(extras, seed=seed)
+            venv = with_bonus(venv, self.own_bonus)
         for name, value in self.settings.items():
             if inspect.isfunction(value) and keywords[name] is None:
                 keywords[name] = value(venv)
@@ -102,6 +111,35 @@ class DeepAgent(Configurable, BaseAlgorithm):
             super().__init__(env=venv, seed=seed, **keywords)
         except (AssertionError, ValueError, TypeError) as error:
             raise InputError(f"{type(self).__name__} cannot be built for this: {error}") from error
+        self.refresh_replay()
+
+    @property
+    def bonus(self) -> Bonus | None:
+        """The bonus on the whole of its environment, if there is one."""
+        streams = streams_of(self.env)
+        return streams[0].bonus if len(streams) == 1 else self.own_bonus
+
+    def refresh_replay(self) -> None:
+        if self.recompute and hasattr(self, "replay_buffer") and len(streams_of(self.env)) == 1:
+            recompute_in_replay(self)
+
+    def _init_callback(self, callback: Any, progress_bar: bool = False) -> BaseCallback:
+        self.refresh_replay()  # The environment or the buffer may have been replaced.
+        callback = super()._init_callback(callback, progress_bar)
+        if self.bonus is None:
+            return callback
+        logger = BonusLogger()
+        logger.init_callback(self)
+        both = CallbackList([callback, logger])
+        both.model = self
+        return both
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "own_bonus"]
+
+    def set_env(self, env: Any, force_reset: bool = True) -> None:
+        """SB3's `set_env`. The agent's bonus goes with it."""
+        super().set_env(_for_agent(env, self.n_envs, self.own_bonus), force_reset)
 
     def policy_settings(self, policy: str) -> dict[str, Any]:
         """Default `policy_kwargs`, given the name of the policy that suits the observations."""
@@ -123,22 +161,41 @@ class DeepAgent(Configurable, BaseAlgorithm):
     def save(
         self, path: Any, exclude: Iterable[str] | None = None, include: Iterable[str] | None = None
     ) -> None:
-        """SB3's `save`, written atomically. As there, a name with no suffix gets `.zip`."""
-        if isinstance(path, io.BufferedIOBase):
-            super().save(path, exclude, include)
-            return
-        file: Any
-        with storage.atomic_write(path if Path(path).suffix else f"{path}.zip") as file:
-            super().save(file, exclude, include)
+        """SB3's `save`, with the bonus, and atomic. As there, a name with no suffix gets `.zip`."""
+        opened: Any = contextlib.nullcontext(path)
+        if not isinstance(path, io.BufferedIOBase):
+            opened = storage.atomic_write(path if Path(path).suffix else f"{path}.zip")
+        self.saved_bonus = self.bonus and self.bonus.describe()
+        try:
+            with opened as file:
+                super().save(file, exclude, include)
+        finally:
+            self.saved_bonus = None
 
     @classmethod
     def load(cls, path: Any, env: Any = None, *args: Any, **kwargs: Any) -> Self:
-        """SB3's `load`. `env` may be anything that the constructor takes."""
-        if env is not None:
-            env, _ = _vectorised(env, saved_facts(path)["n_envs"])
+        """SB3's `load`, with the bonus. `env` may be anything that the constructor takes.
+
+        If `env` has a bonus of its own, the agent uses that one.
+        """
+        venv = None if env is None else _vectorised(env, saved_facts(path)["n_envs"])[0]
         with warnings.catch_warnings():  # SB3 takes the n-step buffer that it chose for the user's.
             warnings.filterwarnings("ignore", ".*is ignored because a custom `replay_buffer_class`")
-            return super().load(path, env, *args, **kwargs)
+            try:
+                model = super().load(path, venv, *args, **kwargs)
+            except ValueError as error:
+                raise InputError(f"Cannot load {path}: {error}") from error
+        model.own_bonus = model.saved_bonus and Bonus.rebuild(model.saved_bonus)
+        model.saved_bonus = None
+        if venv is not None:
+            model.set_env(venv, force_reset=False)
+            model.set_random_seed(model.seed)
+        return model
+
+
+def _for_agent(env: Any, copies: int, bonus: Bonus | None) -> Any:
+    venv = _vectorised(env, copies)[0]
+    return venv if bonus is None or streams_of(venv) else with_bonus(venv, bonus)
 
 
 def _vectorised(env: Any, copies: int) -> tuple[VecEnv, Repacking | None]:
