@@ -50,6 +50,7 @@ class DeepAgent(Configurable, BaseAlgorithm):
     deep: ClassVar[bool] = True
     settings: ClassVar[dict[str, Any]] = {}
     keywords: ClassVar[tuple[str, ...]] = ()
+    usual_extras: ClassVar[tuple[Part, ...]] = ()  # For an algorithm that needs some bonus.
 
     n_envs: int = option(8, "Copies of the environment, if given an id or a function.", ge=1)
     recompute: bool = option(True, "Work a bonus out afresh when a replay buffer is sampled.")
@@ -91,6 +92,8 @@ class DeepAgent(Configurable, BaseAlgorithm):
                 f"n_envs={self.n_envs} needs an id or a function that makes the environment. "
                 "Give one of those, or drop the option."
             )
+        if not (extras or streams_of(venv) or venv.has_attr("adds_bonus")):
+            extras = self.usual_extras
         if extras:
             self.own_bonus = bonus_from(extras, seed=seed)
             venv = with_bonus(venv, self.own_bonus)
