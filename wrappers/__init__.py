@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from exploregym.wrappers.base import Bonus as Bonus
     from exploregym.wrappers.base import Episodic as Episodic
     from exploregym.wrappers.base import Transitions as Transitions
+    from exploregym.wrappers.curriculum import Curriculum as Curriculum
     from exploregym.wrappers.encoders import Encoder as Encoder
     from exploregym.wrappers.logger import BonusLogger as BonusLogger
     from exploregym.wrappers.making import with_bonus as with_bonus
@@ -41,6 +42,7 @@ _HOMES = {
     "Bonus": "base",
     "Episodic": "base",
     "Transitions": "base",
+    "Curriculum": "curriculum",
     "Encoder": "encoders",
     "BonusLogger": "logger",
     "with_bonus": "making",
