@@ -48,11 +48,12 @@ class E3(Discounted):
         learned = model.tries[state, action] == self.m and self.known(state)
         for planner, earns in ((self.explorer, False), (self.exploiter, True)):
             planner.fit(model)
+            planner.earn(self.backups)
             if learned:
                 for a in range(self.n_actions):
                     planner.adopt(model, state, a, model.means[state, a] if earns else 0.0, 0.0)
                 planner.refresh(model, state)
-                planner.settle(model)
+            planner.settle(model)
 
     def known(self, state: int) -> bool:
         fewest = self.m

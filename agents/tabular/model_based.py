@@ -9,6 +9,7 @@ from exploregym.agents.tabular.base import TabularAgent
 from exploregym.agents.tabular.learned import Bounds, LearnedModel
 from exploregym.agents.tabular.planner import Planner
 from exploregym.kernel import Floats, Kernel
+from exploregym.loop import FOREVER
 
 _GREEDY_TOLERANCE = 1e-5
 
@@ -40,6 +41,7 @@ class DiscountedGreedy(Greedy):
     def solve(self, model: LearnedModel) -> None:
         planner = self.planner
         planner.fit(model)
+        planner.credit, planner.uncapped = FOREVER, 0
         planner.hub = model.lowest / (1 - planner.gamma)
         for state in range(planner.values.size):
             planner.values[state] = planner.hub

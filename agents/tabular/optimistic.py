@@ -7,12 +7,10 @@ import numpy as np
 
 from exploregym.agents.rules import argmax
 from exploregym.agents.tabular.model_based import DiscountedGreedy, ModelAgent
-from exploregym.agents.tabular.planner import L1Planner, Planner
+from exploregym.agents.tabular.planner import SAVINGS, L1Planner, Planner
 from exploregym.errors import InputError
 from exploregym.kernel import Floats2, read_only
 from exploregym.options import option
-
-_HUB_WORK = 1000  # Pairs a step, on average, that may be recomputed because the hub moved.
 
 
 class Discounted(ModelAgent):
@@ -26,6 +24,12 @@ class Discounted(ModelAgent):
         "pair's samples wait to be planned with.",
         gt=0,
         lt=1,
+    )
+    backups: int = option(
+        200,
+        "The average number of backups allowed a step. Work beyond it waits for later steps.",
+        ge=1,
+        le=SAVINGS,
     )
 
     def setup(self) -> None:
@@ -63,22 +67,20 @@ class Optimistic(Discounted):
         return argmax(self.planner.q[self.states.find(seen)], self.rng)
 
     def replan(self, state: int, action: int, raised: bool, ended: bool) -> None:
-        self.planner.fit(self.model)
-        if raised or self.due(self.model.tries[state, action]):
-            self.plan(state, action, raised)
-
-    def plan(self, state: int, action: int, everywhere: bool) -> None:
-        """Take in one pair's news, or after a change of Rmax or of the hub, every pair's."""
-        while True:
-            if everywhere:
-                self.planner.hub = self.hub()
-            for s in range(self.rows) if everywhere else range(state, state + 1):
+        planner, model, everywhere = self.planner, self.model, raised
+        planner.fit(model)
+        planner.earn(self.backups)
+        first, last = state, state + self.due(model.tries[state, action])
+        while first < last or everywhere or planner.head >= 0:
+            if everywhere:  # Rmax or the hub has changed, and with it every pair.
+                planner.hub, first, last = self.hub(), 0, self.rows
+            for s in range(first, last):
                 for a in range(self.n_actions):
                     if everywhere or a == action:
-                        n = self.model.tries[s, a]
-                        self.planner.adopt(self.model, s, a, self.pay(s, a, n), self.leak(n))
-                self.planner.refresh(self.model, s)
-            self.planner.settle(self.model)
+                        n = model.tries[s, a]
+                        planner.adopt(model, s, a, self.pay(s, a, n), self.leak(n))
+                planner.refresh(model, s)
+            planner.settle(model)
             everywhere = self.hub_moved()
             if not everywhere:
                 return
@@ -121,17 +123,14 @@ class MBIEEB(Optimistic):
 
 
 class MovingHub(Optimistic):
-    """For a hub that is a function of the values. Each move of it changes every pair, so on a large
-    problem it is moved only as often as a fixed amount of work a step allows."""
-
-    worked: int
+    """For a hub that depends on the values. A move changes every pair, so it takes spare credit."""
 
     def hub_moved(self) -> bool:
-        pairs, allowed = self.rows * self.n_actions, _HUB_WORK * self.model.steps
-        if self.worked + pairs > allowed:
+        planner = self.planner
+        if planner.credit < SAVINGS // 2:
             return False
-        moved = self.planner.differs(self.hub(), self.planner.hub)
-        self.worked += pairs if moved else self.rows
+        moved = planner.differs(self.hub(), planner.hub)
+        planner.credit -= self.rows * (self.n_actions if moved else 1)
         return moved
 
 
@@ -162,24 +161,26 @@ class BEB(MovingHub):
     """Adds β/(1 + n) to the posterior mean model (Kolter and Ng 2009).
 
     It is near-Bayesian and not PAC-MDP: it may settle on a poor policy, as the Bayes-optimal agent
-    may. Each pair has a Dirichlet prior of prior/S on each of the S states. The paper knows the
-    rewards: give them as `rewards`. Otherwise they are the means seen, and Rmax for an untried
-    pair.
+    may. Each pair has a Dirichlet prior of prior/S on each of the S states, and as in the paper n
+    includes those pseudo-counts. The paper knows the rewards: give them as `rewards`. Otherwise
+    they are the means seen, and Rmax for an untried pair.
     """
 
     beta: float | None = option(None, "β, in units of reward. By default it is Rmax.", ge=0)
     prior: float = option(1.0, "The prior's total pseudo-count for each pair.", ge=0)
-    rewards: Any = option(None, "R[s, a], if the rewards are known.")
+    rewards: Any = option(None, "R[s, a] or R[s, a, s′], if the rewards are known.")
 
     fixed_beta: float  # Or −1.
-    known_rewards: Floats2  # By key. Empty if they are learned.
+    prior_rewards: Floats2  # Each pair's mean under the prior. Empty if rewards are learned.
+    by_next_state: bool
 
     def pay(self, state: int, action: int, n: int) -> float:
         mean = self.model.means[state, action] if n else self.bounds.high
-        if self.known_rewards.size and 0 <= state < self.states.size:
-            mean = self.known_rewards[self.states.keys[state], action]
+        if 0 <= state < self.prior_rewards.shape[0]:
+            weight = self.leak(n) if self.by_next_state else 1.0
+            mean += weight * (self.prior_rewards[state, action] - mean)
         beta = self.bounds.scale if self.fixed_beta < 0 else self.fixed_beta
-        return float(mean + beta / (1 + n))
+        return float(mean + beta / (1 + self.prior + n))
 
     def leak(self, n: int) -> float:
         return self.prior / (self.prior + n) if n else 1.0
@@ -194,22 +195,23 @@ class BEB(MovingHub):
     def setup(self) -> None:
         self.fixed_beta = -1.0 if self.beta is None else self.beta
         if self.rewards is not None:
-            self.known_rewards = read_only(self.checked_rewards())
-            for key in range(len(self.known_rewards)):
+            rewards = self.checked_rewards()
+            self.by_next_state = rewards.ndim == 3
+            self.prior_rewards = read_only(np.atleast_3d(rewards).mean(axis=2))
+            for key in range(len(rewards)):
                 self.number(key)
         super().setup()
-        if self.rewards is not None:
-            states, pays = self.states.size, self.planner.pays
-            pays[:states] = self.known_rewards + (pays[-1, 0] - self.bounds.high)
-            self.planner.q[:states] = pays[:states] + self.gamma * self.planner.hub
-            self.planner.values[:states] = self.planner.q[:states].max(axis=1)
+        if known := len(self.prior_rewards):
+            for table in (self.planner.pays, self.planner.q):
+                table[:known] += self.prior_rewards - self.bounds.high
+            self.planner.values[:known] = self.planner.q[:known].max(axis=1)
 
-    def checked_rewards(self) -> Floats2:
-        shape = self._keys.size, self.n_actions
+    def checked_rewards(self) -> Any:
+        shape = self._keys.size, self.n_actions, self._keys.size
         try:
             rewards = np.array(self.rewards, float)
-            if rewards.shape == shape and np.isfinite(rewards).all():
+            if rewards.shape in (shape[:2], shape) and np.isfinite(rewards).all():
                 return rewards
         except (TypeError, ValueError):
             pass
-        raise InputError(f"BEB's rewards must be finite numbers R[s, a] of the shape {shape}.")
+        raise InputError(f"BEB's rewards are finite numbers, of the shape {shape[:2]} or {shape}.")

@@ -17,6 +17,8 @@ from exploregym.agents.tabular.learned import (
 from exploregym.jit.primitives import grown
 from exploregym.kernel import Floats, Floats2, Ints, Kernel
 
+SAVINGS = 10**7  # The most backups that can be saved up: under a second's work.
+_SWEEPS_A_CAP = 32
 _IDLE = -2
 _NEGLIGIBLE = 1e-8  # Of the hub's value: smaller values count as this much.
 
@@ -29,8 +31,8 @@ class Planner(Kernel):
 
     Values are kept from one change to the next, and a change sweeps backwards through predecessors
     (Moore and Atkeson 1993) in small backups (van Seijen and Sutton 2013). A state is queued when
-    its residual passes tolerance·(1 − γ)·|V|, so `settle` leaves V within tolerance·max |V| of the
-    solution.
+    its residual passes tolerance·(1 − γ)·|V|, so an empty queue means that V is within
+    tolerance·max |V| of the solution.
     """
 
     gamma: float
@@ -45,6 +47,8 @@ class Planner(Kernel):
     behind: Ints  # The next state in the queue, −1 for the last, or _IDLE.
     head: int = -1
     tail: int = -1
+    credit: int = SAVINGS  # Backups that may still be made.
+    uncapped: int  # Backups since `cap`.
 
     def __init__(
         self, model: LearnedModel, gamma: float, tolerance: float, pay: float, hub: float
@@ -112,8 +116,13 @@ class Planner(Kernel):
                 self.behind[self.tail] = state
             self.tail, self.behind[state] = state, -1
 
+    def earn(self, backups: int) -> None:
+        """Allow this many more backups, up to a limit on what can be saved."""
+        self.credit = min(self.credit + backups, SAVINGS)
+
     def settle(self, model: LearnedModel) -> None:
-        while self.head >= 0:
+        """Back up queued states until none is left, or the credit is spent."""
+        while self.head >= 0 and self.credit > 0:
             state = self.head
             self.head, self.behind[state] = self.behind[state], _IDLE
             old, rise = self.values[state], -math.inf
@@ -126,10 +135,39 @@ class Planner(Kernel):
                 self.follow(model, edge, source, model.edges[edge, ACTION], rise)
                 self.check(source)
                 edge = model.edges[edge, NEXT_IN]
+            self.credit -= 1
+            self.uncapped += 1
+            if self.uncapped > _SWEEPS_A_CAP * self.values.size:
+                self.cap(model)
+
+    def cap(self, model: LearnedModel) -> None:
+        """When the last optimistic pair goes, values would sink by only a factor of γ a sweep."""
+        self.uncapped, ceiling, capped = 0, self.bound(model), False
+        for state in range(self.values.size):
+            if model.first_in[state] >= 0 and self.values[state] > ceiling:
+                self.values[state], capped = ceiling, True
+        for state in range(self.values.size if capped else 0):
+            self.refresh(model, state)
+
+    def bound(self, model: LearnedModel) -> float:
+        """No state that is led to is worth more than the best of their pairs, led to itself."""
+        top = 0.0
+        for state in range(self.values.size):
+            for action in range(self.q.shape[1] if model.first_in[state] >= 0 else 0):
+                onward, edge = 0.0, model.first_out[state, action]
+                while edge >= 0:
+                    onward += self.chances[edge]
+                    edge = model.edges[edge, NEXT_OUT]
+                sure = self.pays[state, action] + self.gamma * self.leaks[state, action] * self.hub
+                top = max(top, sure / (1 - self.gamma * onward))
+        return top
 
 
 class L1Planner(Planner):
     """Takes each pair's leak from its worst outcomes: the best model in an L1 ball."""
+
+    def bound(self, model: LearnedModel) -> float:
+        return math.inf
 
     def backup(self, model: LearnedModel, state: int, action: int) -> float:
         later = model.best_within(state, action, self.values, self.hub, self.leaks[state, action])
