@@ -39,8 +39,9 @@ def scramble(number: int) -> int:
     return z ^ (z >> 31)
 
 
-def _ziggurat(layers: int, edge: float, area: float) -> Floats:
+def _ziggurat(layers: int, edge: float) -> Floats:
     """The widths of equal-area layers under exp(−x²/2), widest first (Marsaglia and Tsang 2000)."""
+    area = edge * math.exp(-edge * edge / 2) + math.sqrt(math.pi / 2) * math.erfc(edge / 2**0.5)
     widths = [area / math.exp(-edge * edge / 2), edge]
     for _ in range(layers - 2):
         x = widths[-1]
@@ -48,8 +49,8 @@ def _ziggurat(layers: int, edge: float, area: float) -> Floats:
     return np.array([*widths, 0.0])
 
 
-_EDGE = 3.6541528853610088
-_WIDTHS = _ziggurat(256, _EDGE, 0.00492867323399)
+_EDGE = 4.038849846109505  # Where the tail begins, for the layers to end exactly at the peak.
+_WIDTHS = _ziggurat(1024, _EDGE)
 
 
 class Random(Kernel):
@@ -79,7 +80,7 @@ class Random(Kernel):
         """Standard normal, by the ziggurat method."""
         while True:
             bits = signed(self.bits())
-            layer = bits & 255
+            layer = bits & 1023
             outer, inner = _WIDTHS[layer], _WIDTHS[layer + 1]
             x: float = (bits >> 11) * 2.0**-52 * outer
             if abs(x) < inner:

@@ -74,11 +74,11 @@ def read_tree(path: PathLike, kind: str) -> Any:
     except (FileNotFoundError, IsADirectoryError):
         raise InputError(f"There is no file {path}. Give the path of a saved {kind}.") from None
     except (
-        *(zipfile.BadZipFile, zlib.error, NotImplementedError),
+        *(zipfile.BadZipFile, zlib.error, OSError, RuntimeError),
         *(EOFError, LookupError, TypeError, ValueError),
     ) as error:
         raise InputError(
-            f"{path} is damaged, or is not a saved {kind} ({error}). Restore it from a copy."
+            f"{path} is damaged or unreadable, or is not a saved {kind} ({error}). Restore it from a copy."
         ) from error
 
 

@@ -4,7 +4,7 @@ import math
 from typing import Any, Literal
 
 from exploregym.agents.bandit.base import BanditPolicy, Bounded
-from exploregym.agents.bandit.beta_sampling import CoinBeta, FastBeta
+from exploregym.agents.bandit.beta_sampling import sampled_beta
 from exploregym.agents.bandit.index import IndexPolicy
 from exploregym.agents.bandit.posteriors import Beta, Normal, Posterior, Student
 from exploregym.agents.bandit.scaling import Scale
@@ -86,8 +86,7 @@ class Thompson(EitherPrior):
     def setup(self) -> None:
         std = self.known_std()
         if not self.is_gaussian():
-            prior = self.alpha, self.beta
-            self.belief = (FastBeta if min(prior) >= 1 else CoinBeta)(self.n_actions, prior)
+            self.belief = sampled_beta(self.n_actions, (self.alpha, self.beta))
         elif std is not None and self.variance == "auto":
             self.belief = self.make_normal(self.n_actions, std)
         elif self.prior_std is None:

@@ -3,25 +3,23 @@
 import math
 
 from exploregym.agents.bandit.base import Bounded
-from exploregym.agents.bandit.index import IndexPolicy
+from exploregym.agents.bandit.index import ConfidenceBound, IndexPolicy
 from exploregym.jit.primitives import grown
 from exploregym.kernel import Floats, Ints
 from exploregym.options import option
 
 
-class SlidingWindowUCB(Bounded, IndexPolicy):
+class SlidingWindowUCB(Bounded, ConfidenceBound):
     """The highest m + √(c·ln min(t, window) / n), with m and n from the last `window` pulls."""
 
     window: int = option(1000, "How many pulls are remembered.", ge=1)
     c: float = option(0.6, "The paper's ξ, which its analysis needs above 1/2.", ge=0)
-    monotone = True
     gaussian_stds = 2.0
     past_arms: Ints
     past_rewards: Floats
 
-    def index(self, arm: int, t: int) -> float:
-        bonus = math.sqrt(self.c * self.log(min(t, self.window)) / self.counts[arm])
-        return float(self.means[arm] + bonus)
+    def level(self, t: int) -> float:
+        return math.sqrt(self.c * self.log(min(t, self.window)))
 
     def revise(self, arm: int, reward: float) -> None:
         slot = (self.t - 1) % self.window
@@ -40,7 +38,7 @@ class SlidingWindowUCB(Bounded, IndexPolicy):
         squares = self.squares[arm] - (reward - self.means[arm]) * (reward - mean)
         self.squares[arm] = max(squares, 0.0) if count else 0.0
         self.counts[arm], self.sums[arm], self.means[arm] = count, total, mean
-        self.contest.changed(arm)
+        self.changed(arm)
 
 
 class DiscountedUCB(Bounded, IndexPolicy):

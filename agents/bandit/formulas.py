@@ -92,7 +92,7 @@ def beta_upper(a: float, b: float, tail: float) -> float:
                 break
         mass, density = beta_tail(a, b, x, log_norm)
         low, high = (x, high) if mass > tail else (low, x)
-        step = math.log(mass / tail) * mass / density if mass > 0 and density > 0 else 1.0
+        step = math.log(mass / tail) * mass / density if mass > 0 and density > 1e-300 else 1.0
         x += step
         if abs(step) < 1e-5 * min(deviation, x, 1 - x):
             break

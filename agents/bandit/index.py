@@ -7,11 +7,14 @@ import numpy as np
 
 from exploregym.agents.bandit.base import BanditPolicy
 from exploregym.agents.bandit.race import Race, Scan
+from exploregym.agents.bandit.tournament import Tournament
 from exploregym.errors import InputError
 from exploregym.jit import fused
-from exploregym.kernel import Floats, read_only
+from exploregym.kernel import Floats, natural, read_only
 
-_LOGS = read_only(np.log(np.arange(2**17).clip(1)))
+# Tables that all runs share, by t or n. Row 0 is a placeholder.
+_COUNTS = np.arange(2**17).clip(1)
+_LOGS, _WIDTHS = read_only(np.log(_COUNTS)), read_only(1 / np.sqrt(_COUNTS))
 
 
 class IndexPolicy(BanditPolicy):
@@ -40,7 +43,7 @@ class IndexPolicy(BanditPolicy):
 
     def log(self, t: int) -> float:
         """ln t, from a table that all runs share; 0 for t = 0."""
-        return self.logs[t] if t < self.logs.size else math.log(t)
+        return self.logs[natural(t)] if t < self.logs.size else math.log(t)
 
     def score(self, arm: int, t: int) -> float:
         if self.tries_each_arm and self.counts[arm] == 0:
@@ -57,14 +60,15 @@ class IndexPolicy(BanditPolicy):
         return self.contest.winner(self, self.t, self.rng)
 
     def changed(self, arm: int) -> None:
-        self.contest.changed(arm)
+        self.contest.changed(self, arm)
 
     def prepare(self) -> None:
         super().prepare()
         self.logs = _LOGS
         # A subclass that replaces the formula makes its own promise, or none.
-        promised = next(c for c in type(self).__mro__ if {"index", "monotone"} & vars(c).keys())
-        self.contest = (Race if vars(promised).get("monotone") else Scan)(self.n_actions)
+        owner = next(c for c in type(self).__mro__ if {"index", "monotone"} & vars(c).keys())
+        contest = Race if vars(owner).get("monotone") else Scan
+        self.contest = (Tournament if owner is ConfidenceBound else contest)(self.n_actions)
 
     def indices(self) -> Floats:
         """Every arm's index now, on the scale that the policy sees."""
@@ -74,11 +78,34 @@ class IndexPolicy(BanditPolicy):
         return scores
 
     def probabilities(self) -> Floats:
-        if not isinstance(self.contest, Race):  # The index may be random.
+        if type(self.contest) is Scan:  # The index may be random.
             return super().probabilities()
         scores = self.indices()
         best: Floats = (scores == scores.max()).astype(np.float64)
         return best / float(best.sum())
+
+
+class ConfidenceBound(IndexPolicy):
+    """An index m + level/√n: write `level(t)`, which must never fall as t grows."""
+
+    widths: Floats
+
+    def level(self, t: int) -> float:
+        raise NotImplementedError
+
+    def index(self, arm: int, t: int) -> float:
+        mean, width = self.line(arm)
+        return mean + width * self.level(t)
+
+    def line(self, arm: int) -> tuple[float, float]:
+        n = natural(int(self.counts[arm]))
+        if n == 0:
+            return math.inf, 0.0
+        return self.means[arm], self.widths[n] if n < self.widths.size else 1 / math.sqrt(n)
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.widths = _WIDTHS
 
 
 @fused

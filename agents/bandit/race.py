@@ -25,7 +25,7 @@ class Scan(Kernel):
             self.scores[arm] = policy.score(arm, t)
         return argmax(self.scores, rng)
 
-    def changed(self, arm: int) -> None:
+    def changed(self, policy: Any, arm: int) -> None:
         """The arm's record has changed."""
 
 
@@ -55,7 +55,7 @@ class Race(Scan):
         super().__init__(n_arms)
         self.stale, self.shortlist, self.tied = np.zeros((3, n_arms + 1), np.int64)
 
-    def changed(self, arm: int) -> None:
+    def changed(self, policy: Any, arm: int) -> None:
         if arm != self.leader:
             self.bar = math.inf
             self.stale[self.n_stale] = arm

@@ -22,7 +22,8 @@ class Scale(Kernel):
                 "environment or the option reward_bounds=[low, high] declares others. For "
                 "unbounded rewards use thompson:model=gaussian, gaussian-ucb or epsilon-greedy."
             )
-        return (reward - self.origin) / self.span
+        shifted = reward - self.origin
+        return shifted if self.span == 1 else shifted / self.span
 
 
 def unit_scale(

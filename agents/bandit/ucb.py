@@ -8,7 +8,7 @@ from statistics import NormalDist
 
 from exploregym.agents.bandit.base import Bounded
 from exploregym.agents.bandit.formulas import kl, kl_upper
-from exploregym.agents.bandit.index import IndexPolicy
+from exploregym.agents.bandit.index import ConfidenceBound, IndexPolicy
 from exploregym.agents.rules import largest
 from exploregym.options import option
 
@@ -27,24 +27,17 @@ class Timed(Bounded, IndexPolicy):
         return self.fixed_time or t
 
 
-class UCB1(Timed):
+class UCB1(Timed, ConfidenceBound):
     """The highest m + √(2 ln t / n) (Auer, Cesa-Bianchi and Fischer 2002).
 
     Gaussian rewards are measured in their declared standard deviation.
     """
 
     c: float = option(2.0, "The constant under the root.", ge=0)
-    monotone = True
     gaussian_stds = 1.0
 
-    def index(self, arm: int, t: int) -> float:
-        bonus = math.sqrt(self.c * self.log(self.time(t)) / self.counts[arm])
-        return float(self.means[arm] + bonus)
-
-    def exceeds(self, arm: int, t: int, bar: float) -> bool:
-        n = self.counts[arm]
-        short = n * bar - self.sums[arm]
-        return bool(short * abs(short) + 1e-9 * n < n * self.c * self.log(self.time(t)))
+    def level(self, t: int) -> float:
+        return math.sqrt(self.c * self.log(self.time(t)))
 
 
 class UCBTuned(Timed):

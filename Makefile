@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# A build of torch that we test with. Users' own installs take any version in the declared range.
+TORCH ?= torch==2.13.0
+# Type checkers need a strict editable install, which lists the files: so it follows their names.
+FILES := $(shell find core envs wrappers agents experiments -type f ! -name '*.pyc' | sort | cksum | cut -d' ' -f1)
+
+.PHONY: demo test lint docs clean
+
+demo: $(VENV)/installed
+	rm -rf runs/demo
+	$(BIN)/exploregym compare Bandit-Bernoulli-v0 epsilon-greedy ucb1 thompson --steps 10000 --seeds 1000 --out runs/demo/bandit
+	$(BIN)/exploregym compare RiverSwimStrehl-v0 q-learning r-max:m=16 mbie-eb:c=0.4 --steps 5000 --seeds 200 --out runs/demo/tabular
+	$(BIN)/exploregym compare MiniMontezuma-v0:level=one-room ppo ppo+count --steps 60000 --seeds 3 --out runs/demo/deep
+
+test: lint docs
+	$(BIN)/pytest -n auto --dist worksteal -q
+
+lint: $(VENV)/linked-$(FILES)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p exploregym
+
+docs: $(VENV)/linked-$(FILES)
+	$(BIN)/mkdocs build --strict --quiet
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet $(TORCH)
+	$(BIN)/pip install --quiet -e .
+	rm -f $(VENV)/linked-*
+	touch $@
+
+$(VENV)/linked-$(FILES): $(VENV)/installed
+	$(BIN)/pip install --quiet -e '.[dev]' --config-settings editable_mode=strict
+	rm -f $(VENV)/linked-*
+	touch $@
+
+clean:
+	rm -rf $(VENV) build site

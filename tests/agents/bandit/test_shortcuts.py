@@ -1,0 +1,118 @@
+"""Each speed trick against the plain algorithm."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import exploregym as eg
+from exploregym.agents.bandit.beta_sampling import CoinBeta, FastBeta, SparseBeta
+from exploregym.agents.bandit.race import Race, Scan
+from exploregym.agents.bandit.tournament import Tournament
+from exploregym.agents.bandit.weights import Weights
+from exploregym.jit import fused
+from exploregym.rng import Random
+
+RACERS = [
+    *("greedy", "epsilon-greedy", "explore-then-commit:m=3", "ucb-tuned", "moss", "kl-ucb"),
+    *("kl-ucb:horizon=500", "interval-estimation", "gaussian-ucb", "bayes-ucb"),
+    *("bayes-ucb:std=0.5", "gittins:gamma=0.5"),
+]
+
+
+def pulls(agent, steps, seed):
+    """Choose and learn, with some feedback about other arms; yield before each choice is used."""
+    rng = np.random.default_rng(seed)
+    means = rng.choice([0, 0.4, 0.5, 0.55, 0.9], agent.n_actions)
+    for _ in range(steps):
+        arm = agent.act()
+        yield arm
+        others = rng.integers(agent.n_actions, size=rng.choice(3, p=[0.9, 0.05, 0.05]))
+        for each in [arm, *others]:
+            agent.update(None, each, float(rng.random() < means[each]))
+
+
+@pytest.mark.parametrize("arms", [1, 4, 40])
+@pytest.mark.parametrize("name", RACERS)
+def test_a_race_pulls_the_same_arms_as_a_scan(name, arms):
+    fast, plain = (eg.agents.make(name, arms, seed=1) for _ in range(2))
+    assert type(fast.contest) is Race
+    plain.contest = Scan(arms)
+    assert list(pulls(fast, 300, 0)) == list(pulls(plain, 300, 0))
+
+
+@pytest.mark.parametrize("arms", [1, 2, 7, 40])
+@pytest.mark.parametrize("name", ["ucb1", "ucb1:c=0", "sliding-window-ucb:window=60"])
+def test_a_tournament_picks_evenly_among_the_highest_indices(name, arms):
+    agent = eg.agents.make(name, arms, seed=1)
+    assert type(agent.contest) is Tournament
+    ranks = []
+    for arm in pulls(agent, 600, 0):
+        indices = agent.indices()
+        best = np.flatnonzero(indices == indices.max()).tolist()
+        assert arm in best
+        assert {agent.act() for _ in range(25 * len(best) * (len(best) < 4))} in (set(), set(best))
+        ranks.append((best.index(arm) + agent.rng.random()) / len(best))
+    assert stats.kstest(ranks, "uniform").pvalue > 1e-4
+
+
+def test_a_new_formula_does_not_inherit_the_promise_to_be_monotone():
+    class Falling(eg.agents.MOSS):
+        def index(self, arm, t):
+            return self.means[arm] - t / self.counts[arm]
+
+    assert type(Falling(3).contest) is Scan
+
+
+@fused
+def count_winners(belief, rng, counts):
+    for _ in range(200_000):
+        counts[belief.best_of_sample(rng)] += 1
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(("cls", "arms"), [(FastBeta, 6), (SparseBeta, 70)])
+@pytest.mark.parametrize("most", [0, 3, 60])
+def test_a_fast_sampler_picks_each_arm_as_often_as_it_is_best(cls, arms, most):
+    rng, belief = np.random.default_rng(most), cls(arms, (1, 1))
+    for arm in range(arms):
+        for _ in range(rng.integers(most + 1)):
+            belief.learn(None, arm, float(rng.random() < 0.7 + 0.25 * (arm % 3 == 0)))
+    x = (np.arange(50_000)[:, None] + 0.5) / 50_000
+    law = stats.beta(*belief.shapes.T)
+    below = law.logcdf(x).clip(-700)
+    chances = (law.pdf(x) * np.exp(below.sum(1, keepdims=True) - below)).mean(0)
+    counts = np.zeros(arms)
+    count_winners(belief, Random(), counts)
+    rare = chances < 1e-4
+    seen = np.append(counts[~rare], counts[rare].sum() + 5)
+    expected = np.append(chances[~rare], chances[rare].sum() + 5 / 200_000)
+    assert stats.chisquare(seen, expected / expected.sum() * seen.sum()).pvalue > 1e-3
+
+
+@pytest.mark.compiled
+def test_the_fast_gamma_draw_has_the_right_law_at_the_smallest_shape():
+    @fused
+    def fill(belief, rng, draws):
+        belief.budget = rng.exponential()
+        for i in range(draws.size):
+            draws[i] = belief.gamma(0, rng)
+
+    draws = np.zeros(300_000)
+    fill(FastBeta(1, (1, 1)), Random(), draws)
+    assert stats.kstest(draws, "expon").pvalue > 1e-3
+
+
+def test_a_prior_below_one_gets_the_plain_sampler():
+    assert type(eg.agents.Thompson(100, alpha=0.5).belief) is CoinBeta
+
+
+def test_cached_weights_equal_fresh_ones():
+    rng, weights = np.random.default_rng(0), Weights(5, 1.0)
+    for t in range(1, 5000):
+        arm = rng.integers(5)
+        jump = rng.choice([-3, 0.5, 1e4, -1e4], p=[0.7, 0.298, 0.001, 0.001])
+        weights.set_score(arm, weights.scores[arm] + jump)
+        weights.set_rate(t**-0.5)
+        weights.total()
+        cached = [weights.chance(arm) for arm in range(5)]
+        assert cached == pytest.approx(weights.all(), abs=1e-12)
