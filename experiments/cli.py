@@ -1,6 +1,7 @@
 """The `exploregym` command. Each command imports what it needs, so that all start quickly."""
 
 import contextlib
+import gc
 import os
 import shlex
 import sys
@@ -220,6 +221,8 @@ def execute(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
+    # Imports make most of the objects, and searching those for garbage takes a fifth of start-up.
+    gc.set_threshold(100_000)
     sys.path.append(os.getcwd())  # Import paths may name the user's own files.
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
@@ -232,4 +235,5 @@ def main() -> None:
             "\nStopped. What was stored is kept, and can be resumed.", file=sys.stderr, flush=True
         )
         os._exit(INTERRUPTED)  # Python would wait for a thread that is deep in a slow step.
+    gc.freeze()
     sys.exit(status)

@@ -26,7 +26,7 @@ FORMATS = ("pdf", "svg", "png")
 MOST_PANELS = 60
 MOST_DOTS = 300
 
-Styles = dict[str, dict[str, str]]
+Styles = dict[str, dict[str, Any]]
 
 
 def styles_of(agents: list[str]) -> Styles:
@@ -50,18 +50,18 @@ def draw(
     log_x: bool = False,
     ax: Any = None,
     managed: bool = False,
-    columns: int | None = None,
+    knob: tuple[str, str] | None = None,
 ) -> Figure:
     """A panel for each group. `pyplot.show` knows of the figure only if it is `managed`."""
     if kind not in KINDS:
         raise unknown("kind of plot", kind, KINDS)
-    panels = _panels(kind, groups)
+    panels = _panels(kind, groups, knob)
     if bounds is not None:
         _check_bounds(kind, groups, bounds)
     styles = styles_of(agents)
     if ax is not None and len(panels) > 1:
         raise InputError("ax= takes one panel. Choose an environment with env=.")
-    figure, axes = (ax.figure, [ax]) if ax is not None else _grid(len(panels), columns, managed)
+    figure, axes = (ax.figure, [ax]) if ax is not None else _grid(len(panels), managed)
     legend: dict[str, Any] = {}
     for axis, (group, *rest) in zip(axes, panels, strict=False):
         KINDS[kind](axis, group, styles, *rest)
@@ -73,11 +73,12 @@ def draw(
             axis.yaxis.set_major_formatter(FuncFormatter(_short))
             legend |= {
                 _name(one): Line2D([], [], **styles[one.entry.agent]) for one in group.series
-            }  # type: ignore[arg-type]
+            }
         if log_x and kind in ("curves", "rates"):
             axis.set_xscale("log")
         if bounds and (constant := bounds[group.env]) is not None:
-            steps = np.geomspace(*group.series[0].entry.marks[[0, -1]], 200)
+            entry = group.series[0].entry
+            steps = np.geomspace(int(entry.marks[0]), entry.budget, 200)
             (line,) = axis.plot(
                 steps, constant * np.log(steps), color="#777", dashes=(5, 2), lw=1.2
             )
@@ -98,18 +99,18 @@ def check_suffix(path: storage.PathLike) -> None:
         raise InputError(f"Cannot tell which format {path} is. End it in .png, .svg or .pdf.")
 
 
-def _panels(kind: str, groups: list[Group]) -> list[tuple[Any, ...]]:
+def knobs(group: Group) -> list[tuple[str, str]]:
+    """Each agent and option that was tuned."""
+    pairs = ((one.entry.agent, option) for one in group.series for option in one.entry.setting)
+    return list(dict.fromkeys(pairs))
+
+
+def _panels(kind: str, groups: list[Group], knob: tuple[str, str] | None) -> list[tuple[Any, ...]]:
     panels: list[tuple[Any, ...]] = [(group,) for group in groups]
     if kind == "pulls":
         panels = [(group,) for group in groups if "pulls_0" in group.series[0].entry.columns]
     elif kind == "sensitivity":
-        panels = [
-            (group, *knob)
-            for group in groups
-            for knob in dict.fromkeys(
-                (s.entry.agent, n) for s in group.series for n in s.entry.setting
-            )
-        ]
+        panels = [(g, *each) for g in groups for each in ([knob] if knob else knobs(g))]
     if not panels:
         needs = {"pulls": 'a bandit run with metrics="pulls"', "sensitivity": "a study with a grid"}
         raise InputError(f"There is nothing to plot: this needs {needs.get(kind, 'some runs')}.")
@@ -127,8 +128,8 @@ def _check_bounds(kind: str, groups: list[Group], bounds: dict[str, float | None
         )
 
 
-def _grid(panels: int, columns: int | None, managed: bool) -> tuple[Figure, list[Any]]:
-    columns = columns or min(panels, 2 if panels <= 4 else 3)
+def _grid(panels: int, managed: bool) -> tuple[Figure, list[Any]]:
+    columns = min(panels, 2 if panels <= 4 else 3)
     rows = math.ceil(panels / columns)
     size = (5.6 if columns == 1 else 4.6) * columns, 3.4 * rows
     if managed:

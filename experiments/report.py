@@ -77,7 +77,7 @@ def export(results: "Results", folder: storage.PathLike) -> list[Path]:
     written.append(target / "runs.csv")
     with storage.atomic_write(written[-1]) as file:
         text = io.TextIOWrapper(file, _encoding("csv"), newline="")
-        tables.write_csv(text, list(results.runs), results.runs.itertuples(index=False))
+        tables.write_csv(text, list(results.runs.columns), results.runs.itertuples(index=False))
         text.detach()
     for number, group in enumerate(groups, 1):
         for name, _, figure in _figures(results, group):
@@ -115,7 +115,7 @@ def _section(results: "Results", group: Group, drawn: bool) -> dict[str, Any]:
 
 def _figures(results: "Results", group: Group) -> Iterator[tuple[str, str, Any]]:
     """The name, caption and figure of each plot that says something about one environment."""
-    from exploregym.experiments.plots import draw
+    from exploregym.experiments.plots import draw, knobs
 
     agents, columns = results._agents, group.series[0].entry.columns
     wanted = [("curves", group.metric), ("rates", "reward"), ("spread", group.metric)]
@@ -125,11 +125,9 @@ def _figures(results: "Results", group: Group) -> Iterator[tuple[str, str, Any]]
         name = kind if kind == "pulls" else f"{slug(metric)}-{kind}"
         yield name, _CAPTIONS[kind], draw(kind, [group._replace(metric=metric)], agents)
     for trials in results._groups(None, results._trials, group.env):
-        tuned = dict.fromkeys(one.entry.agent for one in trials.series)
-        for number, agent in enumerate(tuned, 1):
-            own = trials._replace(series=[s for s in trials.series if s.entry.agent == agent])
-            figure = draw("sensitivity", [own], agents, columns=1)
-            yield f"sensitivity-{number}-{slug(agent)}", _CAPTIONS["sensitivity"], figure
+        for number, knob in enumerate(knobs(trials), 1):
+            name = f"sensitivity-{number}-{slug(' '.join(knob))}"
+            yield name, _CAPTIONS["sensitivity"], draw("sensitivity", [trials], agents, knob=knob)
 
 
 def _troubles(results: "Results") -> list[str]:

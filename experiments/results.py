@@ -116,7 +116,7 @@ class Results:
         """
         from exploregym.experiments import plots
 
-        if metric in plots.KINDS:
+        if metric is not None and metric in plots.KINDS:
             metric, kind = None, metric
         groups = self._groups(metric, self._trials if kind == "sensitivity" else None, env)
         bounds = {label: place.lower_bound for label, place in self._places.items()}

@@ -139,7 +139,7 @@ def _one_by_one(
             else:
                 for _ in _one_run(cell, seeds, marks, curve):
                     yield position
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             batch.errors[number] = explain(error)
         yield position + 1
         if time.perf_counter() > deadline:

@@ -59,7 +59,9 @@ def complete(
             share = 1 if plenty or workers.size == 1 else 2 * workers.size
             end = start + job.batch_size(stop - start, share)
             order = Order(job.series.entry, start, job.seeds[start:end], BATCH_SECONDS, checkpoints)
-            if (future := workers.submit(job.cell, order)) is None:
+            known = job.seconds_a_run is not None and len(queue) == 1
+            backlog = (stop - start) * (job.seconds_a_run or 0) if known else math.inf
+            if (future := workers.submit(job.cell, order, backlog)) is None:
                 return
             running[future] = job, start, end
             queue.popleft()

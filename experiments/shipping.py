@@ -1,6 +1,7 @@
 """Sending a cell to another process or machine, along with the user's code that it needs."""
 
 import dataclasses
+import functools
 import io
 import pickle
 import sys
@@ -70,10 +71,13 @@ def pack(cell: Cell) -> bytes:
     raise Undeliverable(explain(failure))
 
 
+_unpack = functools.lru_cache(maxsize=4)(pickle.loads)
+
+
 def run_packed(parcel: bytes, order: Order) -> Batch:
     """What a worker process does with a parcel from `pack`."""
     try:
-        cell, names, spec = pickle.loads(parcel)
+        cell, names, spec = _unpack(parcel)
     except Exception as error:
         raise Undeliverable(explain(error)) from None
     registries = {registry.kind: registry for registry in (AGENTS, BONUSES, ENCODERS)}

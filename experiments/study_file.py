@@ -113,7 +113,7 @@ class _Reader:
         for found, key in ((envs, "environments"), (agents, "agents")):
             if not found:
                 raise InputError(f'{self.name} has no {key}. List them, as {key} = ["…", "…"].')
-        contenders = []
+        contenders: list[Contender] = []
         for place, table in agents:
             with self.at(place):
                 contenders.append(_contender(table, len(contenders) + 1))
@@ -244,7 +244,7 @@ def _options(table: dict[str, Any], key: str) -> dict[str, Any]:
     given = table.get(key, {})
     if not isinstance(given, Mapping):
         raise InputError(f"{key} is a table, as in {key} = {{name = …}}; got {given!r}.")
-    options = {}
+    options: dict[str, Any] = {}
     for name, value in given.items():
         # TOML reads `count.scale = 1` as a table within the table.
         if isinstance(value, Mapping) and (name in BONUSES or name in ENCODERS or key == "grid"):

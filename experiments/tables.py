@@ -39,10 +39,10 @@ def write(rows: list[Row], format: str) -> str:
         write_csv(file, names, ([row.get(name) for name in names] for row in rows))
         return file.getvalue()
     header, body, numeric = readable(rows)
-    escape = {"markdown": _markdown, "latex": _latex, "text": str}[format]
+    escape: Any = {"markdown": _markdown, "latex": _latex, "text": str}[format]
     lines = [[escape(" ".join(cell.split())) for cell in line] for line in (header, *body)]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-    pads = [str.rjust if right else str.ljust for right in numeric]
+    pads: list[Any] = [str.rjust if right else str.ljust for right in numeric]
     top, *rest = ([pad(*x) for pad, *x in zip(pads, line, widths, strict=True)] for line in lines)
     if format == "text":
         return "".join("  ".join(line).rstrip() + "\n" for line in (top, *rest))
@@ -94,13 +94,14 @@ def _cell(row: Row, name: str) -> str:
     if value is None or math.isnan(value):
         return "-"
     low, high = row.get(f"{name}_low", math.nan), row.get(f"{name}_high", math.nan)
-    if not high > low:
+    if not high > low or math.isclose(low, high, abs_tol=1e-12):
+        value = round(value, 12) + 0.0
         return f"{value:,.0f}" if abs(value) >= 1000 or value.is_integer() else f"{value:.3g}"
     # Two digits of the interval are all that it can justify.
     digits = min(max(1 - math.floor(math.log10((high - low) / 2)), 0), 6)
     if math.isclose(high - value, value - low, rel_tol=1e-6):
-        return f"{value:,.{digits}f} ± {high - value:,.{digits}f}"
-    return f"{value:,.{digits}f} [{low:,.{digits}f}, {high:,.{digits}f}]"
+        return f"{value:z,.{digits}f} ± {high - value:,.{digits}f}"
+    return f"{value:z,.{digits}f} [{low:z,.{digits}f}, {high:z,.{digits}f}]"
 
 
 def _inert(value: Any) -> Any:

@@ -138,7 +138,7 @@ def _learn(cell: Cell, learner: Any, env: Any, path: Path, progress: bool) -> st
 
     def pause() -> None:
         nonlocal saved
-        bar.update(min(learner.num_timesteps, bar.total) - bar.n)
+        bar.update(min(learner.num_timesteps, cell.task.budget) - bar.n)
         if time.monotonic() - saved > SAVE_SECONDS:
             learner.save(path)
             saved = time.monotonic()

@@ -38,13 +38,13 @@ class Workers:
         self.python_seconds = 0.0
         self.python_since = 0.0
 
-    def submit(self, cell: Cell, order: Order) -> Any:
-        """A future for the batch, or None if it has to wait for another to end."""
+    def submit(self, cell: Cell, order: Order, backlog: float) -> Any:
+        """A future for the batch, or None if it must wait. `backlog` is the seconds left to do."""
         if cell.path in ("sweep", "fused"):
             return self.threads.submit(run_batch, cell, order, self.halt)
         waited = self.python_seconds + (time.monotonic() - self.python_since if self.here else 0)
-        worthwhile = self.size > 1 and waited >= PATIENCE and (self.here or self.idle)
-        if worthwhile and (parcel := self.parcel(cell)):
+        repaid = self.here and waited >= PATIENCE and backlog >= 3 * PATIENCE
+        if (self.idle or repaid) and (parcel := self.parcel(cell)):
             return self.send(parcel, order)
         if self.here is not None:
             return None
@@ -154,7 +154,7 @@ class Cluster:
             self.counted, self.threads = time.monotonic(), sum(self.client.nthreads().values())
         return 2 * max(self.threads, 1)
 
-    def submit(self, cell: Cell, order: Order) -> Any:
+    def submit(self, cell: Cell, order: Order, backlog: float) -> Any:
         from exploregym.experiments.shipping import Undeliverable, pack
 
         if id(cell) not in self.parcels:
