@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from exploregym.experiments.bandit.beliefs import plot_beliefs as plot_beliefs
     from exploregym.experiments.bandit.bounds import lower_bound as lower_bound
     from exploregym.experiments.comparing import compare as compare
+    from exploregym.experiments.mdp.hardness import describe as describe
+    from exploregym.experiments.mdp.heat import heat_map as heat_map
+    from exploregym.experiments.mdp.valuing import policy_value as policy_value
+    from exploregym.experiments.mdp.watching import play as play
+    from exploregym.experiments.mdp.watching import watch as watch
     from exploregym.experiments.results import Results as Results
     from exploregym.experiments.results import load_results as load_results
     from exploregym.experiments.studies import run_study as run_study
@@ -38,6 +43,11 @@ _HOMES = {
     "plot_beliefs": "experiments.bandit.beliefs",
     "lower_bound": "experiments.bandit.bounds",
     "compare": "experiments.comparing",
+    "describe": "experiments.mdp.hardness",
+    "heat_map": "experiments.mdp.heat",
+    "policy_value": "experiments.mdp.valuing",
+    "play": "experiments.mdp.watching",
+    "watch": "experiments.mdp.watching",
     "Results": "experiments.results",
     "load_results": "experiments.results",
     "run_study": "experiments.studies",

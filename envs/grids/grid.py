@@ -60,6 +60,15 @@ class Grid:
         digits = [self.room, self.column % width, self.row % height, self.phase, *bits]
         return read_only(np.stack([*digits, self.channel][: len(self.factors)], axis=1))
 
+    def goals(self) -> dict[str, dict[int, int]]:
+        """Each key taken, each door opened and the treasure, as values of the compact observation."""
+        height, width = self.room_shape
+        goals = {name: {list(self.factors).index(name): 1} for name in self.layout.item_names()}
+        for number, (row, column) in enumerate(self.layout.find(TREASURE), 1):
+            room = int(self.rules.rooms[self.rules.cell_at(row, column)])
+            goals[f"treasure {number}"] = {0: room, 1: int(column % width), 2: int(row % height)}
+        return goals
+
     def skulls(self, state: int) -> list[tuple[int, int, bool]]:
         """Each skull's row and column, and whether it heads right. Other rooms' skulls wait."""
         rules, found = self.rules, []

@@ -24,7 +24,7 @@ _COLOURS = {
     "g": "#808080",
 }
 _TILES = {
-    tile: sprite(rows.replace(" ", "\n"), _COLOURS)
+    tile: sprite(rows, _COLOURS)
     for tile, rows in {
         maps.WALL: "wwww wwww wwww wwww",
         maps.PLATFORM: "pppp pppp w..w ....",
@@ -36,8 +36,8 @@ _TILES = {
         maps.TV: "g..g gggg g..g gggg",
     }.items()
 }
-_PLAYER = sprite(".bb.\nbbbb\nbbbb\nb..b", _COLOURS)
-_SKULL = sprite("sss.\nssrs\nssss\n.ss.", _COLOURS)  # Heading right.
+_PLAYER = sprite(".bb. bbbb bbbb b..b", _COLOURS)
+_SKULL = sprite("sss. ssrs ssss .ss.", _COLOURS)  # Heading right.
 
 
 class Screen:

@@ -1,12 +1,14 @@
 """The gridworlds as Gymnasium environments."""
 
+import functools
 from importlib import resources
 from typing import Any, Literal
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
+from exploregym.envs.drawing import Image
+from exploregym.envs.grids import pictures
 from exploregym.envs.grids.grid import Grid, grid_model, grid_of
 from exploregym.envs.grids.maps import EMPTY, TV, Map
 from exploregym.envs.grids.screen import Screen
@@ -44,6 +46,7 @@ class GridEnv(ModelEnv):
         self.action_names = _ACTIONS[: grid.rules.n_actions]
         if self.obs == "compact":
             self.observation_names = tuple(grid.factors)
+            self.goals = grid.goals()
             self.observation_space = gym.spaces.MultiDiscrete(list(grid.factors.values()))
         elif self.obs == "pixels":
             self._screen = Screen(grid)
@@ -62,11 +65,18 @@ class GridEnv(ModelEnv):
     def info_in(self, state: int, success: bool) -> dict[str, Any]:
         return {"is_success": success, "room": self.grid.room.item(state)}
 
-    def over_map(self, by_state: NDArray[Any]) -> NDArray[np.float64]:
-        """Add up a number for each state into one for each tile of the map."""
-        totals = np.zeros(self.grid.layout.tiles.shape)
-        np.add.at(totals, (self.grid.row, self.grid.column), by_state)
-        return totals
+    def text(self) -> str:
+        return pictures.text(self.grid, self.world.state, self._dead())
+
+    def picture(self) -> Image:
+        return self.painter.draw(self.world.state, self._dead())
+
+    @functools.cached_property
+    def painter(self) -> pictures.Painter:
+        return pictures.Painter(self.grid)
+
+    def _dead(self) -> bool:
+        return self.world.terminated and not self.world.success
 
 
 class GridWorld(GridEnv):

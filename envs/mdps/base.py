@@ -1,13 +1,15 @@
 """The Gymnasium face of a model."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
 from exploregym.envs.base import KernelEnv
+from exploregym.envs.drawing import Image
+from exploregym.envs.mdps import diagrams
 from exploregym.jit import bind
 from exploregym.model import Model
 from exploregym.simulator import Simulator
@@ -63,11 +65,20 @@ class ModelEnv(KernelEnv):
     def info_in(self, state: int, success: bool) -> dict[str, Any]:
         return {"is_success": success} if self._has_goal else {}
 
-    def text(self) -> str:
-        return f"state {self.world.state} of {self.model.n_states}\n"
+    def name_actions(self) -> Sequence[str]:
+        """The attribute `action_names`, or else names made of their numbers."""
+        numbered = [f"action {action}" for action in range(self.model.n_actions)]
+        return getattr(self, "action_names", numbered)
 
-    def picture(self) -> NDArray[np.uint8]:
-        return np.zeros((8, 8, 3), np.uint8)
+    def layout(self) -> diagrams.Layout:
+        """Where the states stand in the picture."""
+        return diagrams.row(self.model, self.world.state)
+
+    def text(self) -> str:
+        return diagrams.listing(self.model, self.world.state, self.name_actions())
+
+    def picture(self) -> Image:
+        return diagrams.diagram(self.model, self.world.state, self.layout(), self.name_actions())
 
     @functools.cached_property
     def _advance(self) -> Any:

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from exploregym.envs.mdps import diagrams
 from exploregym.envs.mdps.base import ModelEnv
 from exploregym.model import Model
 from exploregym.options import option
@@ -28,6 +29,7 @@ class RiverSwim(ModelEnv):
     slips back with 0.4. A longer river gets 10/3 steps a state.
     """
 
+    action_names = "left", "right"
     size: int = option(6, "The number of states.", ge=2, le=MOST_STATES)
 
     def build(self) -> Model:
@@ -55,6 +57,7 @@ class RiverSwimStrehl(ModelEnv):
     and slips back with 0.1. In the last state it stays and pays with 0.3, and otherwise slips back.
     """
 
+    action_names = "left", "right"
     size: int = option(6, "The number of states.", ge=3, le=MOST_STATES)
 
     def build(self) -> Model:
@@ -97,6 +100,9 @@ class SixArms(ModelEnv):
             (rooms, arms, rooms * stays, 1, pays * stays),
         )
 
+    def layout(self) -> diagrams.Layout:
+        return diagrams.ring(range(1, 7), hub=0)
+
 
 class Chain(ModelEnv):
     """Walk to the end of a chain for 10 a step, or return to its start for 2.
@@ -105,6 +111,7 @@ class Chain(ModelEnv):
     move and reward.
     """
 
+    action_names = "forward", "return"
     size: int = option(5, "The number of states.", ge=2, le=MOST_STATES)
     slip: float = option(0.2, "The chance of the other action's effect.", ge=0, le=1)
 
@@ -118,6 +125,9 @@ class Chain(ModelEnv):
             (states, [0, 1], np.minimum(states + 1, last), forward, 10 * (states == last)),
             (states, [0, 1], 0, forward[::-1], 2),
         )
+
+    def layout(self) -> diagrams.Layout:
+        return diagrams.row(self.model, self.world.state, returns=True)
 
 
 class DoubleLoop(ModelEnv):
@@ -140,20 +150,28 @@ class DoubleLoop(ModelEnv):
             (8, [0, 1], 0, 1, 2),
         )
 
+    def layout(self) -> diagrams.Layout:
+        turns = 135 * np.exp(0.4j * np.pi * np.arange(1, 5))
+        places = [320, *(455 - turns), *(185 + turns)]
+        return diagrams.Layout(640, 380, {s: place + 176j for s, place in enumerate(places)})
+
 
 class KulkarniChain(ModelEnv):
     """The exit pays 1 after a visit to the far end of the chain, and 0.01 otherwise.
 
     From Kulkarni et al. (2016). The agent starts at position 1 and the episode ends at 0. Action 0
     moves left; action 1 moves right or left with equal chance. The agent sees its position alone.
-    The model's state is the position, plus `size` once the far end has been visited.
+    The model's state is the position, plus `size` once the far end has been visited. Every
+    position is one of its `goals`.
     """
 
+    action_names = "left", "right"
     size: int = option(6, "The number of positions.", ge=3, le=MOST_STATES)
 
     def build(self) -> Model:
         size, far = self.size, self.size - 1
         self.episode_limit = max(2000, 10 * size * size)
+        self.goals = range(size)
         visited, position = np.divmod(np.arange(2 * size)[:, None], size)
         action, move, chance = [LEFT, RIGHT, RIGHT], np.array([-1, -1, 1]), [1, 0.5, 0.5]
         after = np.where(position == 0, 0, np.minimum(position + move, far))
@@ -172,6 +190,14 @@ class KulkarniChain(ModelEnv):
             keys=position.ravel(),
         )
 
+    def layout(self) -> diagrams.Layout:
+        """The states from before the visit to the far end stand above those from after it."""
+        shown = diagrams.nearby(self.world.state % self.size, self.size, 8)
+        places = {s: complex(70 + 116 * i, 76) for i, s in enumerate(shown)}
+        places |= {s + self.size: place + 150j for s, place in places.items()}
+        places.pop(self.size - 1, None)
+        return diagrams.Layout(50 + 116 * len(shown), 320, places)
+
 
 class Trap(ModelEnv):
     """Each ledge pays more than the last, and one step past the highest is a pit with no way out.
@@ -181,6 +207,7 @@ class Trap(ModelEnv):
     returns to ledge 0. An agent that tries everything falls in, so none can promise low regret.
     """
 
+    action_names = "rest", "climb"
     keeps_state: ClassVar[bool] = True
     size: int = option(5, "The number of ledges.", ge=1, le=MOST_STATES)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from exploregym.envs.mdps import diagrams
 from exploregym.envs.mdps.base import ModelEnv
 from exploregym.envs.mdps.classic import MOST_STATES
 from exploregym.errors import InputError
@@ -44,6 +45,9 @@ class TabularMDP(ModelEnv):
             raise InputError("TabularMDP needs both transitions=P[s, a, s′] and rewards=R[s, a].")
         return Model(*tables, 0 if self.start is None else self.start, self.terminal)
 
+    def layout(self) -> diagrams.Layout:
+        return diagrams.anywhere(self.model, self.world.state)
+
 
 class RandomMDP(ModelEnv):
     """A Garnet problem: each action leads to a few states drawn at random.
@@ -77,3 +81,6 @@ class RandomMDP(ModelEnv):
         rewards = (rng.random(n_pairs) * paid)[:, None]
         states, actions = np.divmod(np.arange(n_pairs)[:, None], self.n_actions)
         return Model.from_outcomes(size, self.n_actions, states, actions, after, chances, rewards)
+
+    def layout(self) -> diagrams.Layout:
+        return diagrams.anywhere(self.model, self.world.state)

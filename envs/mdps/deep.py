@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from exploregym.envs.drawing import Image
+from exploregym.envs.mdps import diagrams
 from exploregym.envs.mdps.base import ModelEnv
 from exploregym.envs.mdps.classic import MOST_STATES, listed
 from exploregym.kernel import Ints
@@ -62,6 +64,9 @@ class CombinationLock(Shuffled):
         after, reward = right * np.minimum(states + 1, last), right & (states == last)
         return listed(self.size, self.n_actions, (states, actions[:, None], after, 1, reward))
 
+    def layout(self) -> diagrams.Layout:
+        return diagrams.row(self.model, self.world.state, returns=True)
+
 
 class DeepSea(Shuffled):
     """Sink one row a step, left or right: only `size` moves to the right reach the treasure.
@@ -107,3 +112,14 @@ class DeepSea(Shuffled):
             success=treasure,
             noise=self.stochastic & (row == last) & (column % last == 0),
         )
+
+    def text(self) -> str:
+        size, (row, column) = self.size, divmod(self.world.state, self.size)
+        rows = [["."] * (y + 1) + ["~"] * (size - 1 - y) for y in range(size)]
+        rows.append(["_"] * (size - 1) + ["@" if self.world.success else "$"])
+        if row < size:
+            rows[row][column] = "@"
+        return "".join(" ".join(cells) + "\n" for cells in rows)
+
+    def picture(self) -> Image:
+        return diagrams.sea(self.size, self.world.state, self.world.success)
