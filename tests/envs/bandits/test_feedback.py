@@ -109,3 +109,23 @@ def test_the_probabilities_of_rejected_events_do_not_pile_up():
     session = Session(env, Witness(env, seed=0), seed=0)
     session.play(100)
     assert session.world.chances == {}
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(
+    ("name", "agent", "options"),
+    [
+        ("Experts", "exp4", {"delay": [0, 6]}),
+        ("Adversarial", "hedge", {"adversary": "adaptive", "feedback": "full", "delay": 2}),
+        ("Lipschitz", "zooming", {"delay": 3}),
+        ("Replay", "lin-thompson", {}),
+    ],
+)
+def test_compiled_feedback_equals_interpreted(name, agent, options, monkeypatch):
+    outcomes = []
+    for jit in "10":
+        monkeypatch.setenv("EXPLOREGYM_JIT", jit)
+        env = gym.make(f"Bandit-{name}-v0", **options)
+        state = eg.agents.make(agent, env, seed=0).learn(200).state_dict()
+        outcomes.append((state, env.unwrapped.world.pulls))
+    np.testing.assert_equal(*outcomes)
