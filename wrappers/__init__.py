@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from exploregym.wrappers.base import Episodic as Episodic
     from exploregym.wrappers.base import Transitions as Transitions
     from exploregym.wrappers.curriculum import Curriculum as Curriculum
+    from exploregym.wrappers.densities import Density as Density
     from exploregym.wrappers.encoders import Encoder as Encoder
     from exploregym.wrappers.logger import BonusLogger as BonusLogger
     from exploregym.wrappers.making import with_bonus as with_bonus
@@ -26,7 +27,20 @@ BONUSES.add_package(
     {
         "count": "counts:Count",
         "hash": "counts:Hash",
+        "pseudo-count": "densities:PseudoCount",
+        "prediction-gain": "densities:PredictionGain",
         "information-gain": "counts:InformationGain",
+        "prediction-error": "neural.dynamics:PredictionError",
+        "learning-progress": "neural.dynamics:LearningProgress",
+        "icm": "neural.dynamics:ICM",
+        "vime": "neural.dynamics:VIME",
+        "rnd": "neural.distilling:RND",
+        "noveld": "neural.distilling:NovelD",
+        "disagreement": "neural.dynamics:Disagreement",
+        "ride": "neural.episodic:RIDE",
+        "re3": "neural.distilling:RE3",
+        "ngu": "neural.episodic:NGU",
+        "e3b": "neural.episodic:E3B",
     },
 )
 ENCODERS.add_package(
@@ -35,6 +49,7 @@ ENCODERS.add_package(
         "grid": "encoders:Grid",
         "simhash": "encoders:SimHash",
         "pca": "encoders:PCA",
+        "autoencoder": "neural.autoencoder:Autoencoder",
     },
 )
 
@@ -43,6 +58,7 @@ _HOMES = {
     "Episodic": "base",
     "Transitions": "base",
     "Curriculum": "curriculum",
+    "Density": "densities",
     "Encoder": "encoders",
     "BonusLogger": "logger",
     "with_bonus": "making",

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from exploregym.errors import InputError
+from exploregym.errors import InputError, unknown
 from exploregym.options import option
 from exploregym.registry import BONUSES, ENCODERS, Registry
 from exploregym.spelling import parse_learner
@@ -218,6 +218,8 @@ def encoder_from(given: Any, seed: int | None = 0, **options: Any) -> Encoder:
         (name, written), *others = parse_learner(given)
         if others:
             raise InputError(f"Give one encoder, not {given!r}.")
+        if name not in ENCODERS:  # No import paths: this option is also read from stored files.
+            raise unknown("encoder", name, ENCODERS)
         given, options = ENCODERS[name], written | options
     if isinstance(given, type) and issubclass(given, Encoder):
         return given(seed=seed, **options)

@@ -167,12 +167,16 @@ def from_recipe(recipe: dict[str, Any], **changes: Any) -> Any:
 def _written(option: Any) -> Any:
     if isinstance(option, list):
         return [_written(item) for item in option]
+    if isinstance(option, type):
+        return {"class": BONUSES.saved_name(option)}
     return {"recipe": option.recipe()} if isinstance(option, Component) else option
 
 
 def _read(option: Any) -> Any:
     if isinstance(option, list):
         return [_read(item) for item in option]
+    if isinstance(option, dict) and option.keys() == {"class"}:
+        return BONUSES.saved_class(option["class"], Stateful)
     is_recipe = isinstance(option, dict) and "recipe" in option
     return from_recipe(option["recipe"]) if is_recipe else option
 

@@ -64,8 +64,11 @@ class _OneHot:
         self.columns, self.units, self.bases = np.array(digits).T
         self.starts = np.cumsum(self.bases) - self.bases
         self.size = int(self.bases.sum())
+        self.table = np.eye(self.size, dtype=np.float32) if len(digits) == 1 else None
 
     def __call__(self, rows: Any) -> Rows:
+        if self.table is not None:
+            return self.table.take(rows[:, 0] - self.low, axis=0)
         digits = (rows.astype(np.int64) - self.low)[:, self.columns] // self.units % self.bases
         hot = np.zeros((len(rows), self.size), np.float32)
         hot[np.arange(len(rows))[:, None], digits + self.starts] = 1

@@ -1,0 +1,188 @@
+"""Sequential density models, and the bonuses that come from them (Bellemare et al. 2016)."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+
+from exploregym.errors import InputError, unknown
+from exploregym.options import option
+from exploregym.wrappers.base import Bonus, Scores, Transitions
+from exploregym.wrappers.component import Stateful
+from exploregym.wrappers.counts import Tally, few_outcomes
+from exploregym.wrappers.cts import LEVELS, ContextTrees
+from exploregym.wrappers.encoders import Exact, Grid, Whole
+from exploregym.wrappers.features import SIDE
+from exploregym.wrappers.parts import is_picture, parts_of, shrinker
+
+
+class Density(Stateful):
+    """A model of the observations met. Write `log_probs` and `update`; its attributes are saved."""
+
+    constants = ("space",)
+
+    def __init__(self, space: Space[Any]) -> None:
+        self.space = space
+        self.setup()
+
+    def setup(self) -> None:
+        """Build its state for `self.space`."""
+
+    def read(self, obs: Any) -> Any:
+        """A batch of observations in the form that the other methods take: by default, as it is."""
+        return obs
+
+    def log_probs(self, obs: Any) -> tuple[Scores, Scores]:
+        """ln ρ and ln ρ′: the log-probability of each now, and if it alone were learned next."""
+        raise NotImplementedError
+
+    def update(self, obs: Any) -> None:
+        raise NotImplementedError
+
+    def pseudo_counts(self, obs: Any) -> Scores:
+        """N̂ = ρ(1 − ρ′)/(ρ′ − ρ). It is infinite where learning would not raise ρ."""
+        now, then = self.log_probs(obs)
+        with np.errstate(all="ignore"):
+            counts = -np.expm1(then) / np.expm1(np.subtract(then, now))
+        return np.where(np.less_equal(then, now), np.inf, counts)
+
+
+class Dirichlet(Density):
+    """ρ = (n + 1/K)/(total + 1), over whole observations; K is their number, up to 1000."""
+
+    prior = 1.0
+
+    def setup(self) -> None:
+        self.coder = Exact().attach(self.space, self.space)
+        self.tally, self.total = Tally(), 0
+        self.share = self.prior / few_outcomes(self.coder.sizes)
+
+    def read(self, obs: Any) -> Whole:
+        return self.coder.keys(obs)
+
+    def log_probs(self, obs: Any) -> tuple[Scores, Scores]:
+        own, total = self.tally.look_up(obs) + self.share, self.total + self.prior
+        with np.errstate(divide="ignore"):
+            return np.log(own / max(total, 1)), np.log((own + 1) / (total + 1))
+
+    def update(self, obs: Any) -> None:
+        self.tally.add_all(obs)
+        self.total += len(obs)
+
+
+class Empirical(Dirichlet):
+    """ρ = n/total, for which the pseudo-count is n."""
+
+    prior = 0.0
+
+    def pseudo_counts(self, obs: Any) -> Scores:
+        counts = super().pseudo_counts(obs)
+        return np.where(np.isinf(counts), self.total, counts)  # It is 0/0 while n = total.
+
+
+class _Symbols(Grid):
+    exact_up_to = 256
+
+
+class Factored(Density):
+    """A Dirichlet model for each number of an observation. Real ones are cut into cells."""
+
+    constants = ("starts", "shares")
+
+    def setup(self) -> None:
+        self.coder = _Symbols().attach(self.space, self.space)
+        sizes = np.array(self.coder.sizes)
+        if sizes.sum() > 10**8:
+            raise InputError(f"{self.space} is too large to factor. Use model=dirichlet, or count.")
+        self.starts, self.shares = np.cumsum(sizes) - sizes, 1 / sizes
+        self.counts, self.total = np.zeros(sizes.sum()), 0
+
+    def read(self, obs: Any) -> Any:
+        return self.coder.codes(obs) + self.starts
+
+    def log_probs(self, obs: Any) -> tuple[Scores, Scores]:
+        own = self.counts[obs] + self.shares
+        now, then = np.log(own / (self.total + 1)), np.log((own + 1) / (self.total + 2))
+        return now.sum(axis=1), then.sum(axis=1)
+
+    def update(self, obs: Any) -> None:
+        np.add.at(self.counts, obs.ravel(), 1.0)
+        self.total += len(obs)
+
+
+class CTS(Density):
+    """Context-tree switching on the observation's first picture, at 42×42 in eight greys."""
+
+    constants = ("part", "shrink")
+
+    def setup(self) -> None:
+        pictures = [part for part in parts_of(self.space) if is_picture(part.space)]
+        if not pictures:
+            raise InputError(
+                f"CTS needs a picture of 36×36 or more, not {self.space}. Use factored."
+            )
+        self.part, self.shrink = pictures[0], shrinker(pictures[0].space, SIDE)
+        self.trees = ContextTrees(SIDE * SIDE)
+
+    def read(self, obs: Any) -> Any:
+        levels = (self.shrink(self.part.rows(obs)) * LEVELS).astype(np.int64)
+        return levels.clip(0, LEVELS - 1).reshape(-1, SIDE, SIDE)
+
+    def log_probs(self, obs: Any) -> tuple[Scores, Scores]:
+        self.trees.see_all(obs, logs := np.empty((2, len(obs))), False)
+        return logs[0], logs[1]
+
+    def update(self, obs: Any) -> None:
+        self.trees.see_all(obs, np.empty((2, len(obs))), True)
+
+
+_MODELS = {"cts": CTS, "factored": Factored, "dirichlet": Dirichlet, "empirical": Empirical}
+
+
+class _Modelled(Bonus):
+    model: Any = option(
+        None,
+        "`cts`, the default for pictures; `factored`, the default otherwise; `dirichlet`; "
+        "`empirical`; or your subclass of `Density`.",
+    )
+
+    def setup(self) -> None:
+        space = self.observation_space if self.encoder is None else self.coder.space
+        pictured = any(is_picture(part.space) for part in parts_of(space))
+        model = self.model or ("cts" if pictured else "factored")
+        if isinstance(model, str) and model.lower() in _MODELS:
+            model = _MODELS[model.lower()]
+        if not (isinstance(model, type) and issubclass(model, Density)):
+            raise unknown("density model", str(model), _MODELS)
+        self.density = model(space)
+
+    def read(self, batch: Transitions) -> Any:
+        obs = batch.next_obs
+        return self.density.read(obs if self.encoder is None else self.coder.codes(obs))
+
+    def update(self, batch: Transitions) -> None:
+        self.density.update(batch.once(self.read))
+
+
+class PseudoCount(_Modelled):
+    """1/√(N̂ + 0.01), with N̂ = ρ(1 − ρ′)/(ρ′ − ρ) from a density model (Bellemare et al. 2016).
+
+    ρ is the chance that the model gives the next observation, and ρ′ the chance once it has learned
+    that observation. This is not the episodic count of neighbours in `ngu`.
+    """
+
+    def score(self, batch: Transitions) -> Scores:
+        return np.asarray(1 / np.sqrt(self.density.pseudo_counts(batch.once(self.read)) + 0.01))
+
+
+class PredictionGain(_Modelled):
+    """max(0, ln ρ′ − ln ρ), from the models of `pseudo-count` (Bellemare et al. 2016)."""
+
+    def setup(self) -> None:
+        super().setup()
+        if isinstance(self.density, Empirical):
+            raise InputError("The empirical gain of a new observation is infinite. Use dirichlet.")
+
+    def score(self, batch: Transitions) -> Scores:
+        now, then = self.density.log_probs(batch.once(self.read))
+        return np.asarray(np.maximum(np.subtract(then, now), 0))

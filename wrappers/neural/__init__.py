@@ -1,0 +1,1 @@
+"""Bonuses and an encoder that are neural networks. Only these need torch."""
