@@ -7,6 +7,7 @@ from exploregym.agents import bandit, contextual, deep, structured, tabular
 from exploregym.registry import AGENTS
 
 if TYPE_CHECKING:
+    from exploregym.agents.bandit.base import BanditPolicy as BanditPolicy
     from exploregym.agents.bandit.index import IndexPolicy as IndexPolicy
     from exploregym.agents.base import Agent as Agent
     from exploregym.agents.compiled import KernelAgent as KernelAgent
@@ -17,6 +18,7 @@ for _family in (bandit, contextual, tabular, deep, structured):
     AGENTS.add_package(_family.__name__, _family.NAMES)
 
 _HOMES = {
+    "BanditPolicy": "bandit.base",
     "IndexPolicy": "bandit.index",
     "Agent": "base",
     "KernelAgent": "compiled",

@@ -1,9 +1,16 @@
 """Bandits, MDPs and gridworlds. Importing this package registers their Gymnasium ids."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 import gymnasium as gym
 
 from exploregym.envs import bandits, grids, mdps, structured
 from exploregym.envs.limits import fit_limit
+
+if TYPE_CHECKING:
+    from exploregym.envs.vec_env import make_vec_env as make_vec_env
+    from exploregym.envs.vector import make_vec as make_vec
 
 IDS: list[str] = []
 
@@ -15,3 +22,11 @@ for _family in (bandits, mdps, grids, structured):
 
 for _id in (*mdps.IDS, *grids.IDS):
     fit_limit(_id)
+
+_HOMES = {"make_vec": "vector", "make_vec_env": "vec_env"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

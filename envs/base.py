@@ -35,7 +35,6 @@ class KernelEnv(Configurable, gym.Env[Any, Any]):
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
-    info_fields: ClassVar[dict[str, str]] = {}  # Each key of `info`, and the world's field for it.
     fusable: ClassVar[bool] = True
     example_action: ClassVar[Any] = 0  # Of the type that `world.step` takes.
     world: World
@@ -71,7 +70,11 @@ class KernelEnv(Configurable, gym.Env[Any, Any]):
         return action_index(action, space)
 
     def info(self) -> dict[str, Any]:
-        return {key: getattr(self.world, field) for key, field in self.info_fields.items()}
+        return self.info_in(self.world.state, self.world.success)
+
+    def info_in(self, state: Any, success: Any) -> dict[str, Any]:
+        """The `info` for a true state. Given an array of states, each entry is an array."""
+        return {}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -62,8 +62,10 @@ class GridEnv(ModelEnv):
     def observation(self, seen: int) -> Any:
         return self._screen.draw(seen) if self.obs == "pixels" else super().observation(seen)
 
-    def info_in(self, state: int, success: bool) -> dict[str, Any]:
-        return {"is_success": success, "room": self.grid.room.item(state)}
+    def info_in(self, state: Any, success: Any) -> dict[str, Any]:
+        rooms = self.grid.room
+        room = rooms.item(state) if type(state) is int else rooms[state].astype(np.int64)
+        return {"is_success": success, "room": room}
 
     def text(self) -> str:
         return pictures.text(self.grid, self.world.state, self._dead())

@@ -59,10 +59,7 @@ class ModelEnv(KernelEnv):
             self._decoded[seen] = self._decode(seen)
         return self._decoded[seen].copy()
 
-    def info(self) -> dict[str, Any]:
-        return self.info_in(self.world.state, self.world.success)
-
-    def info_in(self, state: int, success: bool) -> dict[str, Any]:
+    def info_in(self, state: Any, success: Any) -> dict[str, Any]:
         return {"is_success": success} if self._has_goal else {}
 
     def name_actions(self) -> Sequence[str]:

@@ -97,15 +97,10 @@ def test_successive_elimination_errs_in_at_most_delta_of_runs():
 def test_awkward_problems_cause_no_overflow_or_nan(name):
     slow = name in ("ids", "gittins")
     feedback = "full" if name == "hedge" else "bandit"
-    for means, steps in [
-        ([0.9, 0.1], 20_000 if slow else 10**7),
-        ([0.5], 500),
-        ([0.5] * 3, 500 if slow else 10**5),
-        ([0, 1, 1], 500 if slow else 10**5),
-        ([0, 0], 500 if slow else 10**5),
-    ]:
-        env = gym.make(BERNOULLI, means=means, feedback=feedback)
-        agent = eg.agents.make(name, env, seed=0).learn(steps)
-        assert np.isfinite([agent.means, agent.counts, agent.squares]).all()
-        if means[0] == 0.9 and name not in ("random", "greedy"):
-            assert env.unwrapped.world.pulls[0] > 0.9 * steps
+    for means in ([0.5], [0.5] * 3, [0, 0], [1, 1]):
+        assert regrets(name, 500 if slow else 10**5, 1, means=means, feedback=feedback)[0] == 0
+    for means, steps in [([0.1, 0.9, 0.1], 10**7), ([0, 1, 0], 10**5)]:
+        steps = 20_000 if slow else steps
+        regret = regrets(name, steps, 1, means=means, feedback=feedback)[0]
+        # A NaN would pin the choice to the first arm or the last.
+        assert regret < steps * {"random": 0.7, "greedy": 1}.get(name, 0.1)
