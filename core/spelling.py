@@ -1,7 +1,9 @@
 """The one spelling of a learner: `name[:key=value,…]`, then any `+name[:key=value,…]`."""
 
+import json
 import re
 import tomllib
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from exploregym.errors import InputError
@@ -35,6 +37,22 @@ def parse_options(text: str) -> dict[str, Any]:
             raise InputError(f"The option {key!r} is given twice in {text!r}. Keep one.")
         options[key] = _value(value)
     return options
+
+
+def spell(name: str, options: Mapping[str, Any]) -> str:
+    """`name:key=value,…`, which `parse_options` reads back."""
+
+    def toml(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return "{" + ",".join(f"{json.dumps(k)}={toml(v)}" for k, v in value.items()) + "}"
+        if isinstance(value, list | tuple):
+            return "[" + ",".join(map(toml, value)) + "]"
+        if isinstance(value, str):
+            return json.dumps(value, ensure_ascii=False)
+        return str(value).lower()
+
+    written = ",".join(f"{key}={toml(value)}" for key, value in options.items())
+    return f"{name}:{written}" if written else name
 
 
 def _part(piece: str, whole: str) -> Part:

@@ -13,11 +13,11 @@ from exploregym.agents.compiled import KernelAgent
 from exploregym.errors import InputError, unknown
 from exploregym.experiments.fingerprints import describe, is_users
 from exploregym.experiments.sweeping import reseed
-from exploregym.experiments.tasks import Env, Task, name_of, spell
+from exploregym.experiments.tasks import Env, Task, name_of
 from exploregym.kernel import Kernel, family
 from exploregym.loop import fuses
 from exploregym.registry import AGENTS, BONUSES, ENCODERS, Registry, canonical
-from exploregym.spelling import parse_learner
+from exploregym.spelling import parse_learner, spell
 
 # "sweep": one fused pair serves all seeds. "fused": a pair is built for each run.
 # "stepped": through Gymnasium, in Python. "deep": SB3 drives the environment.

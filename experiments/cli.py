@@ -101,7 +101,7 @@ def compare(
         **counts,
         seed=seed,
         fresh_instances=fresh_instances,
-        metrics=[name for names in metric or () for name in names.split(",")],
+        metrics=[m for text in metric or () for m in ([text] if ":" in text else text.split(","))],
         wrappers=wrapper or (),
         jobs=jobs,
         cluster=cluster,
@@ -194,6 +194,55 @@ def train(
         print(
             training.train(env, agent, folder, steps, seed, wrappers, resume, overwrite, progress)
         )
+
+
+@app.command()
+def watch(
+    folder: Annotated[Path, Argument(help="What `train` wrote.")],
+    gif: Annotated[Path | None, Option(help="Write a GIF instead of opening a window.")] = None,
+    episodes: Annotated[int, Option(help="Episodes to show.")] = 1,
+    deterministic: Annotated[bool, Option(help="Exploit, rather than sample actions.")] = True,
+    seed: Seed = 0,
+    fps: Annotated[float | None, Option(help="Frames a second.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Watch a trained agent."""
+    from exploregym.experiments.mdp import watching
+    from exploregym.experiments.training import trained
+
+    env, agent = trained(folder)
+    how: dict[str, Any] = {"episodes": episodes, "deterministic": deterministic, "fps": fps}
+    with env:
+        returns = watching.watch(env, agent, gif, seed=seed, overwrite=overwrite, **how)
+    print("Returns:", ", ".join(f"{total:g}" for total in returns))
+
+
+@app.command()
+def play(
+    env: Env,
+    window: Annotated[bool, Option("--window", help="In a window, not the terminal.")] = False,
+    seed: Annotated[int | None, Option(help="Seed the environment.")] = None,
+) -> None:
+    """Play an environment by keyboard."""
+    from exploregym.experiments.mdp import watching
+    from exploregym.experiments.tasks import make_task
+
+    task = make_task(env)
+    if not isinstance(task.source, str):
+        raise InputError("play takes a Gymnasium id. Give one with exploregym.register.")
+    watching.play(task.source, task.options, window, seed)
+
+
+@app.command()
+def describe(
+    env: Env,
+    gamma: Annotated[float | None, Option(help="Take the gaps from discounted values.")] = None,
+) -> None:
+    """Show an environment's size, optimal values and hardness, from its exact model."""
+    from exploregym.experiments.mdp import hardness
+    from exploregym.experiments.tasks import make_task
+
+    print(hardness.describe(make_task(env).build(), gamma))
 
 
 def _finish(results: Any) -> None:

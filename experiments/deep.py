@@ -2,7 +2,6 @@
 
 import shutil
 import threading
-import time
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,9 @@ import gymnasium as gym
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
-from exploregym import agents, stack, storage
+from exploregym import stack, storage
 from exploregym.errors import InputError
+from exploregym.experiments import checkpoints
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.running import meter_for
 from exploregym.experiments.sweeping import record
@@ -19,7 +19,6 @@ from exploregym.experiments.tasks import Env
 from exploregym.loop import Run
 from exploregym.stepping import SteppedWorld
 
-CHECKPOINT_SECONDS = 60.0
 # SB3 draws from the global generators of NumPy and torch, so a process plays one run at a time.
 _ALONE = threading.Lock()
 
@@ -99,15 +98,14 @@ class _Watch(BaseCallback):
     def __init__(self, tally: Tally, checkpoint: Path | None, halt: threading.Event) -> None:
         super().__init__()
         self.tally, self.checkpoint, self.halt = tally, checkpoint, halt
-        self.saved = time.monotonic()
+        self.timer = checkpoints.Timer()
 
     def _on_step(self) -> bool:
         return not (self.tally.full or self.halt.is_set())
 
     def _on_rollout_start(self) -> None:
-        if self.checkpoint and time.monotonic() - self.saved > CHECKPOINT_SECONDS:
-            _save(self.checkpoint, self.tally)
-            self.saved = time.monotonic()
+        if folder := self.checkpoint:
+            self.timer(lambda: _save(folder, self.tally))
 
 
 def run_deep(
@@ -156,8 +154,7 @@ def run_deep(
 def _save(folder: Path, tally: Tally) -> None:
     """The tally is written last and names its model, so the two always belong together."""
     model = folder / f"model-{tally.run.steps}"
-    folder.mkdir(parents=True, exist_ok=True)
-    tally.agent.save(model)
+    checkpoints.save(tally.agent, model)
     state = storage.kernel_state(tally.run), tally.curve[: tally.point], tally.score()
     storage.write_tree(folder / "tally", "checkpoint", state)
     for old in folder.glob("model-*"):
@@ -170,4 +167,4 @@ def _load(folder: Path, tally: Tally, make: Any) -> None:
     storage.load_kernel_state(tally.run, run)
     tally.point = len(points)
     tally.curve[: tally.point] = points
-    tally.agent = agents.load(folder / f"model-{tally.run.steps}", make)
+    tally.agent = checkpoints.load(folder / f"model-{tally.run.steps}", make)

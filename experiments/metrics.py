@@ -1,7 +1,7 @@
 """What a run can record beside its reward: each metric is a `Meter` and its columns."""
 
 import functools
-import importlib
+import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,14 +9,18 @@ import gymnasium as gym
 import numpy as np
 
 from exploregym import stack
-from exploregym.errors import unknown
+from exploregym.errors import InputError, unknown
+from exploregym.experiments.bandit import meters as bandit
+from exploregym.experiments.mdp import meters as mdp
 from exploregym.kernel import Bools, Floats
 from exploregym.loop import Meter
+from exploregym.spelling import parse_options, spell
 
 Measure = tuple[Meter, list[str]] | None
-Metric = Callable[[gym.Env[Any, Any]], Measure]
+Metric = Callable[..., Measure]
 _STANDARD = ("regret", "estimate")
-_OF_ANY_ENV = ("success", "episodes")  # The others read the problem beneath the wrappers.
+# The others read the problem beneath the wrappers, which must not have changed its meaning.
+_OF_ANY_ENV = ("success", "episodes", "first_reward")
 
 
 class Both(Meter):
@@ -85,34 +89,44 @@ def success(env: gym.Env[Any, Any]) -> Measure:
 def known_metrics() -> dict[str, list[Metric]]:
     """Each name's candidates, of which the first that applies to an environment is used."""
     known: dict[str, list[Metric]] = {}
-    for family in ("bandit", "mdp"):
-        try:
-            metrics = importlib.import_module(f"exploregym.experiments.{family}.meters").METRICS
-        except ModuleNotFoundError:  # TEMPORARY
-            continue
-        for name, metric in metrics.items():
+    for table in (bandit.METRICS, mdp.METRICS, {"success": success, "episodes": episodes}):
+        for name, metric in table.items():
             known.setdefault(name, []).append(metric)
-    return known | {"success": [success], "episodes": [episodes]}
+    return known
 
 
-def metric_names(given: Iterable[str]) -> list[str]:
-    """The names beyond reward and regret, which are always recorded, each spelt one way."""
-    names = [str(name).strip().lower().replace("-", "_") for name in given]
-    for name in names:
-        if name not in ("reward", *known_metrics()):
+def metric_names(given: Iterable[Any]) -> list[str]:
+    """Each `name[:key=value,…]` spelt one way, less reward and regret, which are always taken."""
+    spellings: dict[str, str] = {}
+    for text in given:
+        name, options = _parsed(str(text))
+        if name == "reward":
+            continue
+        if name not in known_metrics():
             raise unknown("metric", name, known_metrics())
-    return sorted(set(names) - {"reward", "regret"})
+        _, *allowed = inspect.signature(known_metrics()[name][0]).parameters
+        for option in options.keys() - allowed:
+            raise unknown(f"option of the metric {name}:", option, allowed)
+        spelling = spell(name, dict(sorted(options.items())))
+        if spellings.setdefault(name, spelling) != spelling:
+            raise InputError(f"The metric {name!r} is given with two sets of options. Keep one.")
+    return sorted(set(spellings.values()) - {"regret"})
 
 
 def measures(env: gym.Env[Any, Any], names: Iterable[str]) -> dict[str, tuple[Meter, list[str]]]:
     """The standard metrics and the named ones, as far as they apply to `env`."""
-    found = {}
-    wanted = [*_STANDARD, *(name for name in names if name not in _STANDARD)]
-    for name in wanted if stack.keeps_meaning(env) else [n for n in wanted if n in _OF_ANY_ENV]:
-        candidates = (metric(env) for metric in known_metrics().get(name, ()))
-        if measure := next(filter(None, candidates), None):
-            found[name] = measure
+    found, transparent = {}, stack.keeps_meaning(env)
+    for spelling in dict.fromkeys([*_STANDARD, *names]):
+        name, options = _parsed(spelling)
+        candidates = known_metrics()[name] if transparent or name in _OF_ANY_ENV else []
+        if measure := next(filter(None, (metric(env, **options) for metric in candidates)), None):
+            found[spelling] = measure
     return found
+
+
+def _parsed(spelling: str) -> tuple[str, dict[str, Any]]:
+    name, _, options = spelling.partition(":")
+    return name.strip().lower().replace("-", "_"), parse_options(options)
 
 
 def chained(found: dict[str, tuple[Meter, list[str]]]) -> Meter:

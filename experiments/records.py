@@ -1,10 +1,14 @@
 """The plain data of results: what was asked of one agent on one task, and what came back."""
 
 import dataclasses
+import traceback
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from exploregym.errors import InputError
 
 # Each count divides the one before, so a finer curve holds every point of a coarser one.
 POINTS = (100, 50, 10, 5, 1)
@@ -100,3 +104,12 @@ class Place:
     settings: dict[str, Any]
     lower_bound: float | None = None  # Lai and Robbins's C, where regret is at least C·ln t.
     picture: bytes | None = None  # A PNG file.
+
+
+def explain(error: BaseException) -> str:
+    """One line for a failed run: the error, and where it was raised if that is of any use."""
+    text = f"{type(error).__name__}: {error}"
+    frames = traceback.extract_tb(error.__traceback__)
+    if frames and not isinstance(error, InputError):
+        text += f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+    return text

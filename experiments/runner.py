@@ -17,10 +17,11 @@ import exploregym
 from exploregym import storage
 from exploregym.errors import InputError
 from exploregym.experiments import metrics, store
+from exploregym.experiments.bandit.bounds import lower_bound
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.fingerprints import key_of
 from exploregym.experiments.records import POINTS, Batch, Entry, Place, Series
-from exploregym.experiments.running import explain, warm_up
+from exploregym.experiments.running import warm_up
 from exploregym.experiments.scheduling import Job, complete
 from exploregym.experiments.tasks import Env, Task, whole
 from exploregym.experiments.workers import Cluster, Workers
@@ -68,8 +69,6 @@ class Plan:
                     "Drop fresh_instances."
                 ) from None
             raise
-        except Exception as error:
-            raise InputError(f"Cannot make {task.label}: {explain(error)}") from error
         task.check(env)
         found = metrics.measures(env, task.metrics)
         task.metrics = [name for name in task.metrics if name in found]
@@ -275,8 +274,6 @@ def picture(task: Task) -> bytes | None:
 
 
 def _lower_bound(task: Task, env: Env) -> float | None:
-    from exploregym.experiments.bandit.bounds import lower_bound
-
     try:
         return None if task.fresh_instances else float(lower_bound(env))
     except InputError:

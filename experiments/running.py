@@ -3,7 +3,6 @@
 import dataclasses
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exploregym import stack
-from exploregym.errors import InputError
 from exploregym.experiments import metrics
 from exploregym.experiments.cells import Cell, played
-from exploregym.experiments.records import Batch, Entry
+from exploregym.experiments.records import Batch, Entry, explain
 from exploregym.experiments.sweeping import Sweep, advance, record
 from exploregym.experiments.tasks import Env, Task
 from exploregym.jit.primitives import Snapshot
@@ -165,12 +163,3 @@ def _one_run(cell: Cell, seeds: Any, marks: Any, curve: Any) -> Iterator[None]:
         for mark, row in zip(marks.tolist(), curve, strict=True):
             yield from session.chunks(*((FOREVER, mark) if by_episodes else (mark, FOREVER)))
             record(session.world, session.agent, session.run, by_episodes, row)
-
-
-def explain(error: BaseException) -> str:
-    """One line for a failed run: the error, and where it was raised if that is of any use."""
-    text = f"{type(error).__name__}: {error}"
-    frames = traceback.extract_tb(error.__traceback__)
-    if frames and not isinstance(error, InputError):
-        text += f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
-    return text

@@ -13,8 +13,8 @@ import gymnasium as gym
 from exploregym.envs import IDS
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.fingerprints import is_users
-from exploregym.experiments.records import Batch
-from exploregym.experiments.running import Order, explain, run_batch
+from exploregym.experiments.records import Batch, explain
+from exploregym.experiments.running import Order, run_batch
 from exploregym.experiments.tasks import entry_point, registered
 from exploregym.jit.memory import Struct, struct_type
 from exploregym.registry import AGENTS, BONUSES, ENCODERS, canonical

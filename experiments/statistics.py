@@ -110,4 +110,4 @@ def shared_confidence(confidence: float, agents: int) -> float:
 
 
 def lower_is_better(metric: str) -> bool:
-    return "regret" in metric
+    return metric in ("regret", "pac_mistakes", "first_reward", "unrewarded_steps")

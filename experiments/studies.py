@@ -18,7 +18,8 @@ from exploregym.experiments.records import Entry, Series
 from exploregym.experiments.results import Results
 from exploregym.experiments.store import Store
 from exploregym.experiments.study_file import Study, read_study, settings_of
-from exploregym.experiments.tasks import listed, spell
+from exploregym.experiments.tasks import listed
+from exploregym.spelling import spell
 
 Work = list[tuple[Cell, Entry]]
 

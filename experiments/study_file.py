@@ -13,8 +13,9 @@ from typing import Any
 from exploregym.errors import InputError, unknown
 from exploregym.experiments.comparing import DEFAULT_SEEDS
 from exploregym.experiments.store import MOST_RUNS
-from exploregym.experiments.tasks import Task, listed, make_task, name_of, spell, whole
+from exploregym.experiments.tasks import Task, listed, make_task, name_of, whole
 from exploregym.registry import AGENTS, BONUSES, ENCODERS, canonical
+from exploregym.spelling import spell
 
 MOST_COMBINATIONS = 20_000  # Of an environment, an agent and a setting.
 LARGEST_FILE = 10_000_000

@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import hashlib
 import inspect
-import json
 import os
 import re
 import uuid
@@ -20,6 +19,7 @@ from exploregym.envs import IDS
 from exploregym.errors import InputError
 from exploregym.experiments import metrics
 from exploregym.experiments.fingerprints import describe
+from exploregym.experiments.records import explain
 from exploregym.model import model_of
 from exploregym.problem import make_env
 from exploregym.registry import import_object
@@ -49,12 +49,17 @@ class Task:
         options = self.options | extra
         if self.fresh_instances and instance_seed is not None:
             options["instance_seed"] = int(instance_seed)
-        if isinstance(self.source, str):
-            env = make_env(self.source, **options)
-        else:
-            env = _call(self.source, options)
-        for wrap in self.wrappers:
-            env = _checked(wrap(env), wrap)
+        try:
+            if isinstance(self.source, str):
+                env = make_env(self.source, **options)
+            else:
+                env = _call(self.source, options)
+            for wrap in self.wrappers:
+                env = _checked(wrap(env), wrap)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"Cannot make {self.label}: {explain(error)}") from error
         return env
 
     def settings(self) -> dict[str, Any]:
@@ -146,22 +151,6 @@ def listed(value: Any) -> list[Any]:
     """A list of the items in `value`, which may be one item alone."""
     alone = isinstance(value, str | Mapping) or callable(value) or not hasattr(value, "__iter__")
     return [] if value is None else [value] if alone else list(value)
-
-
-def spell(name: str, options: Mapping[str, Any]) -> str:
-    """`name:key=value,…`, which `parse_options` reads back."""
-
-    def toml(value: Any) -> str:
-        if isinstance(value, Mapping):
-            return "{" + ",".join(f"{json.dumps(k)}={toml(v)}" for k, v in value.items()) + "}"
-        if isinstance(value, list | tuple):
-            return "[" + ",".join(map(toml, value)) + "]"
-        if isinstance(value, str):
-            return json.dumps(value, ensure_ascii=False)
-        return str(value).lower()
-
-    written = ",".join(f"{key}={toml(value)}" for key, value in options.items())
-    return f"{name}:{written}" if written else name
 
 
 def name_of(function: Any, otherwise: str) -> str:

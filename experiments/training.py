@@ -1,7 +1,6 @@
 """Training one agent into a folder, from which it can be resumed or watched."""
 
 import json
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,13 @@ from tqdm import tqdm
 
 from exploregym import agents, storage
 from exploregym.errors import InputError
-from exploregym.experiments import metrics, runner, store
+from exploregym.experiments import checkpoints, metrics, runner, store
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.fingerprints import describe
 from exploregym.experiments.tasks import MOST_STEPS, Task, make_task, split_env, whole
 from exploregym.loop import Session
 from exploregym.registry import canonical
 from exploregym.spelling import parse_learner
-
-SAVE_SECONDS = 60.0
-_AGENT_FILES = ("agent", "agent.zip")
 
 
 def train(
@@ -42,21 +38,21 @@ def train(
     folder = Path(out).expanduser()
     stored = _read_run(folder) if resume and (folder / "run.json").exists() else None
     run = _asked(env, agent, steps, seed, wrappers, stored, folder)
-    task = make_task(run["env"], run["steps"], None, run["env_kwargs"], run["wrappers"])
+    task = _task(run)
     cell = Cell(task, run["agent"], run["agent"])
     runner.Plan([task], run["seed"], 1).entry(cell, 1)
     if not hasattr(cell.agent_class(), "save"):
         raise InputError(f"{cell.label} cannot be saved. Make it a subclass of exploregym.Agent.")
     with store.locked(folder):
-        saved = [folder / name for name in _AGENT_FILES if (folder / name).exists()]
+        saved = [p for end in checkpoints.SUFFIXES if (p := folder / f"agent{end}").exists()]
         if saved and not (stored or overwrite):
             raise InputError(
                 f"{folder} already holds a trained agent. Go on with --resume, replace it with "
                 "--overwrite, or use another folder."
             )
         source = task.build if cell.takes_factory else task.build()
-        if saved and stored:
-            learner = agents.load(folder / "agent", source)
+        if stored and any(path.suffix != ".replay" for path in saved):
+            learner = checkpoints.load(folder / "agent", source)
         else:
             learner = cell.build(source, run["seed"])
             for path in saved:
@@ -71,6 +67,18 @@ def train(
         f"Trained {cell.label} on {task.label} for {learner.num_timesteps:,} steps. {outcome}\n"
         f"The agent is in {folder}."
     )
+
+
+def trained(folder: Path) -> tuple[Any, Any]:
+    """The environment that a folder's agent learned on, made to render, and the agent."""
+    if not (folder / "run.json").is_file():
+        raise InputError(f"There is no run.json in {folder}. Give a folder that `train` wrote.")
+    env = _task(_read_run(folder)).build(render_mode="rgb_array")
+    return env, agents.load(folder / "agent", env)
+
+
+def _task(run: dict[str, Any]) -> Task:
+    return make_task(run["env"], run["steps"], None, run["env_kwargs"], run["wrappers"])
 
 
 def _read_run(folder: Path) -> dict[str, Any]:
@@ -134,14 +142,11 @@ def _learn(cell: Cell, learner: Any, env: Any, path: Path, progress: bool) -> st
         disable=not progress,
         **runner.bar_style(),
     )
-    saved = time.monotonic()
+    timer = checkpoints.Timer()
 
     def pause() -> None:
-        nonlocal saved
         bar.update(min(learner.num_timesteps, cell.task.budget) - bar.n)
-        if time.monotonic() - saved > SAVE_SECONDS:
-            learner.save(path)
-            saved = time.monotonic()
+        timer(lambda: checkpoints.save(learner, path))
 
     try:
         with bar:
@@ -150,9 +155,9 @@ def _learn(cell: Cell, learner: Any, env: Any, path: Path, progress: bool) -> st
             else:
                 outcome = _learn_stepwise(cell.task, learner, env, pause)
     except KeyboardInterrupt:
-        learner.save(path)
+        checkpoints.save(learner, path)
         raise
-    learner.save(path)
+    checkpoints.save(learner, path)
     return outcome
 
 

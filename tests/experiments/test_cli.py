@@ -1,4 +1,5 @@
 import html
+import io
 import json
 import re
 import shlex
@@ -8,7 +9,7 @@ import sys
 import pytest
 
 import exploregym as eg
-from exploregym.experiments import listing, training
+from exploregym.experiments import checkpoints, listing, training
 from exploregym.rng import run_seeds
 
 ARMS = "Bandit-Bernoulli-v0:means=[0.2,0.8]"
@@ -72,6 +73,8 @@ def test_a_failed_run_sets_the_exit_status(command, here):
         ("compare Chain-v0 random --plot x.jpeg", "End it in"),
         ("compare Chain-v0 random --plot taken.png", "exists"),
         ("run nothing.toml", "no file"),
+        ("watch .", "no run.json"),
+        ("describe CartPole-v1", "model"),
         ("report .", "no results in"),
         ("train Chain-v0", "Name an environment and an agent"),
         ("train --out empty --resume", "no run in empty"),
@@ -124,3 +127,20 @@ def test_train_keeps_its_work_on_ctrl_c(command, monkeypatch, here):
         assert command("train", "Chain-v0", "q-learning", "--steps", 50, "--out", "run")[0] == 130
     assert eg.agents.load("run/agent").num_timesteps == 20
     assert "in 30 steps" in command("train", "--out", "run", "--resume")[1]
+
+
+def test_train_resumes_with_its_replay_buffer_and_bonus(command, here):
+    agent = "dqn:n_envs=1,buffer_size=100,learning_starts=10,train_freq=5,batch_size=4+count"
+    command("train", "Chain-v0", agent, "--steps", 20, "--out", "run")
+    assert command("train", "--out", "run", "--resume", "--steps", 30)[0] == 0
+    assert checkpoints.load(here / "run" / "agent", "Chain-v0").replay_buffer.size() == 30
+
+
+def test_watch_describe_and_play(command, monkeypatch, here):
+    env = "Chain-v0:max_episode_steps=3"
+    command("train", env, "q-learning", "--steps", 9, "--out", "run")
+    assert command("watch", "run", "--gif", "run.gif")[1].startswith("Returns: ")
+    assert (here / "run.gif").read_bytes().startswith(b"GIF")
+    assert "diameter" in command("describe", env)[1].lower()
+    monkeypatch.setattr(sys, "stdin", io.StringIO("000q"))
+    assert "Out of time" in command("play", env)[1]

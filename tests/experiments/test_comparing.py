@@ -151,6 +151,14 @@ def test_success_is_the_share_of_the_last_hundred_episodes(compare, here):
     assert runs.loc[0, ["steps", "success", "successes"]].tolist() == [150, 0.3, 30]
 
 
+def test_a_metric_takes_options(compare):
+    def mistakes(epsilon):
+        metric = f"PAC:gamma=0.5,epsilon={epsilon}"
+        return compare("q-learning", "Chain-v0", seeds=2, metrics=metric).runs.pac_mistakes.sum()
+
+    assert mistakes(1000) == 0 < mistakes(0.001)
+
+
 def test_a_failing_run_is_recorded_and_not_averaged_over(compare, here):
     fragile = f"mine.Fragile:victim={run_seeds(0, 3)[2, 1]}"
     with pytest.warns(runner.FailedRunsWarning, match="unlucky"):
@@ -242,6 +250,8 @@ def test_results_pickle_whatever_made_them(compare):
         ({"seed": -1}, "seed must be"),
         ({"jobs": 0}, "jobs must be"),
         ({"metrics": "sucess"}, "Did you mean 'success'"),
+        ({"metrics": "pac:gama=0.9"}, "Did you mean 'gamma'"),
+        ({"metrics": "pac:gamma=2", "env": "Chain-v0"}, "gamma"),
         ({"metrics": "pulls", "env": "FrozenLake-v1"}, "does not apply"),
         ({"fresh_instances": True, "env": "FrozenLake-v1"}, "Drop fresh_instances"),
         ({"wrappers": [3]}, "Each wrapper"),

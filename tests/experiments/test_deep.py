@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from stable_baselines3 import A2C
 
-from exploregym.experiments import deep, runner, workers
+from exploregym.experiments import checkpoints, deep, runner, workers
 
 SMALL = "a2c:n_envs=2,n_steps=5"
 
@@ -49,7 +49,7 @@ def test_a_broken_run_goes_on_from_its_checkpoint(compare, monkeypatch, tmp_path
             raise MemoryError
         count(tally, *step)
 
-    monkeypatch.setattr(deep, "CHECKPOINT_SECONDS", -1.0)
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN", 0.0)
     monkeypatch.setattr(deep.Tally, "count", counting)
     with pytest.warns(runner.FailedRunsWarning):
         compare(**options, out=tmp_path)

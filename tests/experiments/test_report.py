@@ -111,13 +111,15 @@ def test_export_writes_every_format_inside_its_folder(results, tmp_path):
 
 
 # A page of the test's own, which shows the report at two widths and writes down what it finds.
-PROBE = """<iframe src="report.html" width="360"></iframe><iframe src="report.html" width="1200"></iframe>
+PROBE = """<iframe src="report.html" width="360"></iframe>
+<iframe src="report.html" width="1200"></iframe>
 <script>onload = () => {
   document.body.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {
     const page = frame.contentDocument, root = page.documentElement;
     return {
-      overflow: root.scrollWidth - root.clientWidth, scripts: page.scripts.length, title: page.title,
-      images: [...page.images].map(image => image.naturalWidth > 0 && image.src.startsWith("data:")),
+      overflow: root.scrollWidth - root.clientWidth, scripts: page.scripts.length,
+      title: page.title,
+      images: [...page.images].map(img => img.naturalWidth > 0 && img.src.startsWith("data:")),
       cells: [...page.querySelectorAll("td")].map(cell => cell.textContent),
     };
   }));

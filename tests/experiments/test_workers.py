@@ -97,12 +97,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(
 ):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(scheduling, "BATCH_SECONDS", 0.05)
-    (here / "study.toml").write_text(f"""
+    (here / "study.toml").write_text("""
         steps = 10
         seeds = 24
         tuning_seeds = 2
         environments = ["Bandit-Bernoulli-v0", "mine.Lever"]
-        agents = ["thompson", {{agent = "mine.Coin:pause=0.003", grid = {{bias = [0.1, 0.9]}}}}]
+        agents = ["thompson", {agent = "mine.Coin:pause=0.003", grid = {bias = [0.1, 0.9]}}]
     """)
     elsewhere = tmp_path_factory.mktemp("workers")  # Where `mine` cannot be imported.
     options = {"n_workers": 0, "host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
