@@ -43,6 +43,7 @@ class KernelAgent(Agent, Kernel):
     """
 
     example_action: ClassVar[Any] = 0  # Of the type that `select` returns.
+    aimless: ClassVar[bool] = False  # Even its best action is uniformly random.
     rng: Random
     n_actions: int
     probability: float  # Of the last action selected, if the agent `weighs_by_probability`.

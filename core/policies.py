@@ -13,6 +13,8 @@ from exploregym.jit.primitives import unsigned
 from exploregym.kernel import Ints, Kernel, Word
 from exploregym.rng import scramble
 
+ANY = -1  # In place of an action: each one with equal chance.
+
 
 class Policy(Kernel):
     """The action that an agent would exploit in each state. A world's `survey` fills it in."""
@@ -38,7 +40,7 @@ def survey(policy: Policy, keys: Ints, agent: Any, step: int) -> None:
     for state in range(keys.size):
         key = int(keys[state])
         agent.rng.state = scramble(unsigned(policy.salt + unsigned(key)))
-        action = agent.exploit(key, step)
+        action = ANY if agent.aimless else agent.exploit(key, step)
         if action != policy.actions[state]:
             policy.actions[state], policy.changed = action, True
     agent.rng.state = stream
@@ -59,6 +61,14 @@ class Surveyor:
                 f"{env.action_space}. Give the environment on which it learned."
             )
         self.agent, self.observations = agent, observations(env, keys)
+        memory = None
+        for steps in (1, 2):  # Our agents' state only counts the steps, and SB3's is None.
+            _, memory = agent.predict(self.observations[0], state=memory, deterministic=True)
+            if memory is not None and not np.array_equal(memory[0], [steps]):
+                raise InputError(
+                    f"{type(agent).__name__} has a memory, so its policy is not a table over "
+                    "states. Estimate its value with SB3's evaluate_policy."
+                )
 
     def fill(self, policy: Policy, step: int) -> None:
         if self.encoded is not None:

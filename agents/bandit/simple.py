@@ -18,6 +18,8 @@ from exploregym.options import option
 class Random(BanditPolicy):
     """Uniformly random actions, in any action space: the baseline."""
 
+    aimless = True
+
     def choose(self) -> int:
         return self.rng.integers(self.n_actions)
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colors, ticker
+from matplotlib import colors, pyplot, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from exploregym.experiments.mdp import valuing
 from exploregym.kernel import Floats, Ints
 from exploregym.model import Model, require_model
 from exploregym.planning import Solution
+from exploregym.policies import ANY
 from exploregym.problem import make_env
 from exploregym.spaces import Keys
 
@@ -61,7 +62,8 @@ def heat_map(env: Any, source: Any, show: str | Sequence[str] | None = None) -> 
     across = width < 2.5 * height
     size = (4.8, 4.2 * height / width + 0.6) if across else (8, 7 * height / width + 0.9)
     rows, columns = (1, len(kinds)) if across else (len(kinds), 1)
-    figure = Figure((size[0] * columns, min(size[1], 9) * rows), dpi=110, layout="constrained")
+    inches = size[0] * columns, min(size[1], 9) * rows
+    figure = pyplot.figure(figsize=inches, dpi=110, layout="constrained")
     typical = _typical_states(model, board, layers)
     for kind, axes in zip(kinds, figure.subplots(rows, columns, squeeze=False).flat, strict=True):
         _draw(axes, board, kind, layers[kind], typical)
@@ -89,7 +91,7 @@ def _layers(env: Any, model: Model, source: Any, kind: str) -> dict[str, Floats]
         return {kind: numbers}
     surveyor, policy = valuing.surveyor(env, source, model), valuing.table_for(model, source)
     surveyor.fill(policy, 0)
-    layers = {"policy": policy.actions.astype(float)}
+    layers = {"policy": np.where(policy.actions == ANY, np.nan, policy.actions)}
     if not hasattr(source, "visits"):
         return layers
     visits = np.array([source.visits(obs).sum() for obs in surveyor.observations], float)

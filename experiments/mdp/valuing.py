@@ -13,7 +13,7 @@ from exploregym.jit import fused
 from exploregym.kernel import Floats, Ints, read_only
 from exploregym.loop import Meter
 from exploregym.model import Model, require_model
-from exploregym.policies import Policy, Surveyor
+from exploregym.policies import ANY, Policy, Surveyor
 from exploregym.problem import make_env
 
 
@@ -35,8 +35,8 @@ def policy_value(
             raise InputError("The solution is for a shorter horizon or another problem.")
         rows = policy.policies
 
-        def fill(table: Policy, step: int) -> None:
-            table.actions = rows[step]
+        def fill(policy: Policy, step: int) -> None:
+            policy.actions = rows[step]
 
     elif isinstance(policy, np.ndarray | list | tuple):
         return planning.evaluate(model, policy, gamma, horizon).value
@@ -45,7 +45,9 @@ def policy_value(
     table = table_for(model, policy)
     if horizon is None:
         fill(table, 0)
-        return planning.evaluate(model, table.actions, gamma).value
+        actions = table.actions[:, None]
+        chances = np.where(actions == ANY, 1 / model.n_actions, actions == range(model.n_actions))
+        return planning.evaluate(model, chances, gamma).value
     bellman = _bellman(model, 1.0 if gamma is None else gamma)
     for step in reversed(range(horizon)):
         fill(table, step)
@@ -56,11 +58,6 @@ def policy_value(
 def surveyor(env: Any, agent: Any, model: Model) -> Surveyor:
     if not isinstance(env, gym.Env):
         raise InputError("To read an agent's policy, give its environment and not only the model.")
-    if getattr(getattr(agent, "reply", None), "__qualname__", "Agent.reply") != "Agent.reply":
-        raise InputError(
-            f"{type(agent).__name__} remembers a goal between steps, so its policy is not a table "
-            "over states. Estimate its value with SB3's evaluate_policy."
-        )
     return Surveyor(env, agent, model.keys)
 
 
@@ -79,11 +76,19 @@ def _bellman(model: Model, gamma: float) -> Bellman:
     return bellman
 
 
+def _value(bellman: Bellman, state: int, action: int) -> float:
+    first, count = (0, bellman.n_actions) if action == ANY else (action, 1)
+    total = 0.0
+    for taken in range(first, first + count):
+        total += bellman.action_value(state * bellman.n_actions + taken)
+    return total if count == 1 else total / count
+
+
 @fused
 def step_back(bellman: Bellman, actions: Ints) -> None:
     """Turn the values of following a policy into those with one more step left."""
     for state in range(actions.size):
-        bellman.out[state] = bellman.action_value(state * bellman.n_actions + actions[state])
+        bellman.out[state] = _value(bellman, state, actions[state])
     for state in range(actions.size):
         bellman.values[state] = bellman.out[state]
 
@@ -96,7 +101,7 @@ def settle(bellman: Bellman, actions: Ints, allowed: float) -> float:
         change, backwards = 0.0, not backwards
         for i in range(actions.size):
             state = actions.size - 1 - i if backwards else i
-            value = bellman.action_value(state * bellman.n_actions + actions[state])
+            value = _value(bellman, state, actions[state])
             change = max(change, abs(value - bellman.values[state]))
             bellman.values[state] = value
         error = change * bellman.gamma / (1 - bellman.gamma)

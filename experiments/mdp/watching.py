@@ -1,6 +1,5 @@
 """Watching an agent, in a window or as a GIF, and playing an environment by keyboard."""
 
-import json
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,13 +10,14 @@ import numpy as np
 import PIL.Image
 import typer
 
-from exploregym import agents, storage
+from exploregym import storage
 from exploregym.errors import InputError
 from exploregym.options import Option
 from exploregym.problem import make_env
 
 _COUNT = Option(None, limits={"ge": 1}, hint=int)
 _RATE = Option(None, limits={"gt": 0, "le": 50}, hint=float)
+_CLEAR = "\x1b[2J\x1b[H"  # Typer drops it where the output is not a terminal.
 _KEYS = {"left": "a", "right": "d", "up": "w", "down": "s", "jump left": "z", "jump right": "x"}
 _ARROW_KEYS = {"\x1b[D": "a", "\x1b[C": "d", "\x1b[A": "w", "\x1b[B": "s"}
 _TOY_TEXT = {
@@ -79,22 +79,6 @@ def watch(
     return returns
 
 
-def watch_run(folder: storage.PathLike, gif: storage.PathLike | None = None, **options: Any) -> Any:
-    """`watch` for the agent that `exploregym train --out folder` saved."""
-    path = Path(folder).expanduser() / "run.json"
-    try:
-        run = json.loads(path.read_text("utf-8"))
-        version, env_id, env_options = run["format"], run["env"], dict(run.get("env_kwargs") or {})
-    except OSError:
-        raise InputError(f"There is no {path}. Give a folder made by `exploregym train`.") from None
-    except (ValueError, LookupError, TypeError):
-        raise InputError(f"{path} is damaged. Restore it from a copy, or train again.") from None
-    storage.check_format(version, path)
-    with make_env(env_id, **env_options | {"render_mode": "rgb_array"}) as env:
-        agent = agents.load(path.with_name("agent"), env)
-        return watch(env, agent, gif, **options)
-
-
 def play(
     env: str,
     env_kwargs: Mapping[str, Any] | None = None,
@@ -116,8 +100,7 @@ def play(
                     screen.show(made.render(), game.status)
         else:
             while True:
-                typer.clear()
-                typer.echo(f"{made.render()}\n{game.status}\n{game.help}")
+                typer.echo(f"{_CLEAR}{made.render()}\n{game.status}\n{game.help}")
                 if not game.press(_read_key()):
                     break
     return game.returns
