@@ -1,9 +1,9 @@
 """Bandit, tabular, planning and deep agents: `make` one by name, or use its class."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from exploregym.agents import bandit, contextual, deep, structured, tabular
+from exploregym.lazy import exports
 from exploregym.registry import AGENTS
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from exploregym.agents.compiled import KernelAgent as KernelAgent
     from exploregym.agents.making import load as load
     from exploregym.agents.making import make as make
+    from exploregym.agents.tabular.base import TabularAgent as TabularAgent
 
 for _family in (bandit, contextual, tabular, deep, structured):
     AGENTS.add_package(_family.__name__, _family.NAMES)
@@ -22,14 +23,8 @@ _HOMES = {
     "IndexPolicy": "bandit.index",
     "Agent": "base",
     "KernelAgent": "compiled",
+    "TabularAgent": "tabular.base",
     "load": "making",
     "make": "making",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if (found := AGENTS.class_named(name)) is None:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return found
+__getattr__, __dir__ = exports(__name__, _HOMES, AGENTS)

@@ -3,11 +3,11 @@
 Importing the package registers its Gymnasium ids. Everything else loads on first use.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from exploregym import agents, envs, wrappers
 from exploregym.errors import InputError
+from exploregym.lazy import exports
 from exploregym.registry import register
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from exploregym.experiments.results import load_results as load_results
     from exploregym.experiments.studies import run_study as run_study
     from exploregym.jit import fused as fused
+    from exploregym.jit.primitives import grown as grown
     from exploregym.kernel import Floats as Floats
     from exploregym.kernel import Floats2 as Floats2
     from exploregym.kernel import Ints as Ints
@@ -52,6 +53,7 @@ _HOMES = {
     "load_results": "experiments.results",
     "run_study": "experiments.studies",
     "fused": "jit",
+    "grown": "jit.primitives",
     "Floats": "kernel",
     "Floats2": "kernel",
     "Ints": "kernel",
@@ -61,13 +63,4 @@ _HOMES = {
     "option": "options",
     "solve": "planning",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'exploregym' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"exploregym.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted([*__all__, *_HOMES])
+__getattr__, __dir__ = exports(__name__, _HOMES)

@@ -51,13 +51,6 @@ class Registry:
             return import_object(name)
         raise unknown(self.kind, name, self)
 
-    def class_named(self, class_name: str) -> Any:
-        """The registered class called `class_name`, or None. It imports only that class."""
-        for name, target in self.targets.items():
-            if isinstance(target, str) and target.endswith(f":{class_name}"):
-                return self[name]
-        return None
-
     def saved_name(self, cls: type) -> str:
         """How a stored file names a class: as it is registered, or else `module:Class`."""
         dotted = f"{cls.__module__}:{cls.__qualname__}"

@@ -1,12 +1,12 @@
 """Bandits, MDPs and gridworlds. Importing this package registers their Gymnasium ids."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import gymnasium as gym
 
 from exploregym.envs import bandits, grids, mdps, structured
 from exploregym.envs.limits import fit_limit
+from exploregym.lazy import exports
 
 if TYPE_CHECKING:
     from exploregym.envs.vec_env import make_vec_env as make_vec_env
@@ -24,9 +24,4 @@ for _id in (*mdps.IDS, *grids.IDS):
     fit_limit(_id)
 
 _HOMES = {"make_vec": "vector", "make_vec_env": "vec_env"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__, __dir__ = exports(__name__, _HOMES)

@@ -1,8 +1,8 @@
 """Exploration bonuses, encoders, and their adapters to Gymnasium and Stable-Baselines3."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from exploregym.lazy import exports
 from exploregym.registry import BONUSES, ENCODERS
 
 if TYPE_CHECKING:
@@ -70,11 +70,4 @@ _HOMES = {
     "RNDBonus": "named",
     "recompute_in_replay": "replay",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if (found := BONUSES.class_named(name) or ENCODERS.class_named(name)) is None:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return found
+__getattr__, __dir__ = exports(__name__, _HOMES, BONUSES, ENCODERS)
