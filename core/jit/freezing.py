@@ -73,6 +73,8 @@ class Freezer:
         if isinstance(value, ModuleType) and not _from_library(value.__name__):
             if any(scope is vars(value) for scope, _, _ in user.reads):
                 return value  # Modules that import each other.
+            for name in user.names:  # A package may import a name only when asked for it.
+                getattr(value, name, None)
             stand_in = ModuleType(value.__name__)
             vars(stand_in).update(self._read(vars(value), user))
             return stand_in

@@ -69,9 +69,8 @@ class _Linker:
         code = [(f.facts, [reached.index(helper) for helper in f.helpers]) for f in reached]
         key = digest(_BUILD, nogil, list(map(str, signature)), members, code)
         lowering.LIVE_TYPES.update({kernel.name: kernel for kernel in kernels})
-        label = (
-            " with ".join(t.cls.__name__ for t in signature if t in kernels) or root.copy.__name__
-        )
+        names = [kernel.cls.__name__ for kernel in signature if kernel in kernels]
+        label = " with ".join(names[:2]) or root.copy.__name__
         dispatcher = _dispatcher(root.copy, key, nogil)
         return _Entry(_compile(dispatcher, signature, label), dispatcher, reads)
 
