@@ -2,13 +2,14 @@
 
 import copy
 import functools
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
 from exploregym import stack
+from exploregym.envs.base import KernelEnv
 from exploregym.errors import InputError
 from exploregym.jit import bind
 from exploregym.jit.primitives import Group, member
@@ -36,8 +37,10 @@ class Copies(Kernel):
         if not (isinstance(n, int | np.integer) and 1 <= n <= MOST_COPIES):
             raise InputError(f"Ask for 1 to {MOST_COPIES:,} copies, not {n!r}.")
         env = make_env(env_id, **options)
-        self.env: Any = env.unwrapped
-        ours = hasattr(self.env, "world") and not stack.overridden(self.env, "step", "reset")
+        self.env = cast(Any, env.unwrapped)
+        ours = isinstance(env.unwrapped, KernelEnv) and not stack.overridden(
+            self.env, "step", "reset"
+        )
         if not ours or getattr(self.env, "feedback", "bandit") != "bandit":
             raise InputError(
                 f"{env_id} has no native vector form here: only exploregym's environments with "

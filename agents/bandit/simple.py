@@ -131,7 +131,7 @@ class ExploreThenCommit(IndexPolicy):
     def probabilities(self) -> Floats:
         if self.explored < self.n_actions:
             return super().probabilities()
-        return (np.arange(self.n_actions) == self.choice) * np.ones(1)
+        return np.eye(1, self.n_actions, self.choice)[0, :]
 
 
 class Softmax(BanditPolicy):

@@ -41,7 +41,7 @@ class Weights(Kernel):
         weight: float = self.base[arm]
         if self.rate == self.base_rate:
             return weight
-        x = (self.rate - self.base_rate) * (self.scores[arm] - self.top)
+        x: float = (self.rate - self.base_rate) * (self.scores[arm] - self.top)
         # For |x| ≤ 1/64 this series is exp(x) to sixteen digits.
         tail = 1 / 24 + x * (1 / 120 + x * (1 / 720))
         return weight * (1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * tail))))
