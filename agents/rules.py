@@ -8,6 +8,8 @@ from exploregym.kernel import Floats, Kernel
 from exploregym.options import Configurable, option
 from exploregym.rng import Random
 
+ALL_TIE, SOME_TIE = -1, -2  # In place of the best action, where there is no single one.
+
 
 def argmax(values: Floats, rng: Random) -> int:
     """The position of the largest value. Ties break at random."""
@@ -80,6 +82,10 @@ class Rule(Kernel):
     def pick(self, values: Floats, counts: Floats, t: int, rng: Random) -> int:
         return argmax(values, rng)
 
+    def pick_led(self, leader: int, values: Floats, counts: Floats, t: int, rng: Random) -> int:
+        """The same pick, from a caller who knows the best action, or that there is a tie."""
+        return self.pick(values, counts, t, rng)
+
 
 class EpsilonRule(Rule):
     """Any action with the scheduled chance, and otherwise the best."""
@@ -90,6 +96,11 @@ class EpsilonRule(Rule):
         if rng.random() < self.schedule.at(t):
             return rng.integers(values.size)
         return argmax(values, rng)
+
+    def pick_led(self, leader: int, values: Floats, counts: Floats, t: int, rng: Random) -> int:
+        if rng.random() < self.schedule.at(t) or leader == ALL_TIE:
+            return rng.integers(values.size)
+        return argmax(values, rng) if leader == SOME_TIE else leader
 
 
 class SoftmaxRule(Rule):

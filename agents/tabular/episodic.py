@@ -69,7 +69,7 @@ class UCBVI(Episodic):
     to the larger Q, and a plan is not capped by the one before.
     """
 
-    c: float = option(0.003, "The size of the bonus, in units of H·Rmax.", ge=0)
+    c: float = option(0.002, "The size of the bonus, in units of H·Rmax.", ge=0)
 
     def describe(self, state: int, action: int, n: int) -> None:
         bonus = self.c * self.depth * self.bounds.scale / math.sqrt(n) if n else math.inf
@@ -84,7 +84,7 @@ class RLSVI(Episodic):
     possible, and values are capped at that.
     """
 
-    noise: float = option(0.3, "The noise's standard deviation, in units of Rmax.", ge=0)
+    noise: float = option(0.1, "The noise's standard deviation, in units of Rmax.", ge=0)
 
     def describe(self, state: int, action: int, n: int) -> None:
         spread = self.noise * self.bounds.scale / math.sqrt(n + 1)

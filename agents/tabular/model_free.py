@@ -63,7 +63,7 @@ class OptimisticQ(Timed):
     are longer than H it keeps one discounted table (Dong, Wang, Chen and Wang 2020).
     """
 
-    c: float = option(0.0003, "The size of the bonus, in units of Rmax·√H³.", ge=0)
+    c: float = option(0.0001, "The size of the bonus, in units of Rmax·√H³.", ge=0)
 
     bounds: Bounds
     plain: PlainValues

@@ -96,7 +96,7 @@ class RMax(Optimistic):
     discounted form of Strehl, Li and Littman (2009). With `m=1` it suits deterministic problems.
     """
 
-    m: int = option(20, "The visits after which a pair is known.", ge=1, lt=2**62)
+    m: int = option(40, "The visits after which a pair is known.", ge=1, lt=2**62)
 
     def pay(self, state: int, action: int, n: int) -> float:
         return self.bounds.high if n < self.m else float(self.model.means[state, action])
@@ -115,7 +115,7 @@ class MBIEEB(Optimistic):
     a tried one can be, (1 + c)·Rmax/(1 − γ), so that a large c cannot hide it.
     """
 
-    c: float = option(0.1, "The size of the bonus, in units of Rmax.", ge=0)
+    c: float = option(0.05, "The size of the bonus, in units of Rmax.", ge=0)
 
     def pay(self, state: int, action: int, n: int) -> float:
         mean = self.model.means[state, action] if n else self.bounds.high
@@ -142,7 +142,7 @@ class MBIE(MovingHub, MBIEEB):
     any.
     """
 
-    radius: float = option(0.02, "The L1 radius of a pair's confidence set is this over √n.", ge=0)
+    radius: float = option(0.002, "A confidence set's L1 radius is this over √n.", ge=0)
     planner_class = L1Planner
 
     def leak(self, n: int) -> float:
@@ -166,8 +166,8 @@ class BEB(MovingHub):
     they are the means seen, and Rmax for an untried pair.
     """
 
-    beta: float | None = option(None, "β, in units of reward. By default it is Rmax.", ge=0)
-    prior: float = option(1.0, "The prior's total pseudo-count for each pair.", ge=0)
+    beta: float | None = option(None, "β, in units of reward. By default Rmax/5.", ge=0)
+    prior: float = option(0.01, "The prior's total pseudo-count for each pair.", ge=0)
     rewards: Any = option(None, "R[s, a] or R[s, a, s′], if the rewards are known.")
 
     fixed_beta: float  # Or −1.
@@ -179,7 +179,7 @@ class BEB(MovingHub):
         if 0 <= state < self.prior_rewards.shape[0]:
             weight = self.leak(n) if self.by_next_state else 1.0
             mean += weight * (self.prior_rewards[state, action] - mean)
-        beta = self.bounds.scale if self.fixed_beta < 0 else self.fixed_beta
+        beta = self.bounds.scale / 5 if self.fixed_beta < 0 else self.fixed_beta
         return float(mean + beta / (1 + self.prior + n))
 
     def leak(self, n: int) -> float:

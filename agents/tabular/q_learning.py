@@ -5,11 +5,19 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from exploregym.agents.rules import Dithering, DoubtRule, EpsilonRule, Rule, SoftmaxRule, largest
+from exploregym.agents.rules import (
+    ALL_TIE,
+    SOME_TIE,
+    Dithering,
+    DoubtRule,
+    EpsilonRule,
+    Rule,
+    SoftmaxRule,
+)
 from exploregym.agents.tabular.base import TabularAgent
 from exploregym.errors import InputError
 from exploregym.jit.primitives import grown
-from exploregym.kernel import Floats, Floats2
+from exploregym.kernel import Floats, Floats2, Ints, natural
 from exploregym.options import option
 
 
@@ -32,12 +40,15 @@ class QLearning(TabularAgent, Dithering):
     rule: Rule
     q: Floats2
     counts: Floats2
+    tops: Floats  # Each state's largest Q value,
+    leaders: Ints  # and its action. Kept, they spare a step two scans of a row.
     steps: int
 
     def setup(self) -> None:
         self.rule = self.make_rule()
         self.q = np.full((self.rows, self.n_actions), self.initial)
         self.counts = np.zeros((self.rows, self.n_actions))
+        self.tops, self.leaders = np.full(self.rows, self.initial), np.full(self.rows, ALL_TIE)
 
     def make_rule(self) -> Rule:
         usual = type(self).declared_options
@@ -55,21 +66,22 @@ class QLearning(TabularAgent, Dithering):
         return EpsilonRule(schedule=self.make_schedule(self.n_actions))
 
     def select(self, seen: int) -> int:
-        return self.pick(self.states.find(seen))
+        return self.pick(self.states.find(natural(seen)))
 
     def observe(
         self, seen: int, action: int, reward: float, after: int, terminated: bool, truncated: bool
     ) -> None:
         state = self.visit(seen, action)
-        later = 0.0 if terminated else largest(self.q[self.states.find(after)])
+        later = 0.0 if terminated else self.tops[self.states.find(natural(after))]
         self.move(state, action, reward + self.gamma * later)
 
     def pick(self, state: int) -> int:
-        return self.rule.pick(self.q[state], self.counts[state], self.steps, self.rng)
+        leader, values = self.leaders[state], self.q[state]
+        return int(self.rule.pick_led(leader, values, self.counts[state], self.steps, self.rng))
 
     def visit(self, seen: int, action: int) -> int:
-        state = self.number(seen)
-        self.counts[state, action] += 1
+        state = natural(self.number(natural(seen)))
+        self.counts[state, natural(action)] += 1
         self.steps += 1
         return state
 
@@ -77,11 +89,30 @@ class QLearning(TabularAgent, Dithering):
         rate = self.learning_rate
         if self.rate_decay > 0:
             rate *= math.exp(-self.rate_decay * math.log(self.counts[state, action]))
-        self.q[state, action] += rate * (target - self.q[state, action])
+        old = self.q[state, natural(action)]
+        new = old + rate * (target - old)
+        if new != old:
+            self.q[state, natural(action)] = new
+            self.rank(state)
+
+    def rank(self, state: int) -> None:
+        values = self.q[state]
+        best, top, ties = 0, values[0], 1
+        for action in range(1, values.size):
+            value = values[action]
+            ties = 1 if value > top else ties + (value == top)
+            best = action if value > top else best
+            top = value if value > top else top
+        leader = best if ties == 1 else ALL_TIE if ties == values.size else SOME_TIE
+        self.tops[state] = top
+        if leader != self.leaders[state]:  # Seldom, so the next step need not wait for this one.
+            self.leaders[state] = leader
 
     def grow(self) -> None:
         self.q = grown(self.q, self.rows, self.initial)
         self.counts = grown(self.counts, self.rows, 0.0)
+        self.tops = grown(self.tops, self.rows, self.initial)
+        self.leaders = grown(self.leaders, self.rows, ALL_TIE)
 
     def estimates(self, state: int, step: int) -> Floats:
         return self.q[state]  # type: ignore[no-any-return]
