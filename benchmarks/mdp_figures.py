@@ -133,7 +133,7 @@ def shortfall(name: str, env_id: str, seed: int, real: bool) -> float:
     agent = eg.agents.make(name, problem, seed).learn(500_000)
     policy, _ = agent.predict(np.arange(model.n_states), deterministic=True)
     best = eg.solve(model, gamma=0.99).value
-    return float((best - model.start @ evaluate(model, policy, 0.99, None)) / abs(best))
+    return float((best - evaluate(model, policy, 0.99).value) / abs(best))
 
 
 def toy_text(seeds: str = "20", real: bool = False) -> Rows:
@@ -165,7 +165,7 @@ def promise() -> Rows:
         env = gym.make(env_id)
         model, best = require_model(env), eg.solve(env, gamma=0.9).values
         plans = [eg.agents.PhasedQ(env, s, gamma=0.9, epsilon=epsilon).solve() for s in range(100)]
-        losses = np.array([(best - evaluate(model, p.policy, 0.9, None)).max() for p in plans])
+        losses = np.array([(best - evaluate(model, p.policy, 0.9).values).max() for p in plans])
         kept = f"{(losses <= epsilon).sum()} of {len(plans)}"
         yield env_id, str(epsilon), f"{plans[0].samples:.1e}", f"{max(losses.max(), 0):.4f}", kept
 

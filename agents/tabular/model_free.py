@@ -123,7 +123,14 @@ class OptimisticQ(Timed):
         self.q = grown(self.q, self.rows * self.layers, math.inf)
 
     def estimates(self, state: int, step: int) -> Floats:
-        return self.plain.row(self.row(state, self.layer(step)))
+        """In a state not seen at this step, those of the nearest step at which it was."""
+        asked = self.layer(step)
+        for i in range(2 * self.layers if state >= 0 else 0):
+            layer = asked + (i // 2 if i % 2 else -(i // 2))
+            row = self.row(state, layer)
+            if 0 <= layer < self.layers and largest(self.plain.q[row]) > -math.inf:
+                return self.plain.row(row)
+        return self.plain.row(-1)
 
     def tries(self, state: int) -> NDArray[Any]:
         return np.asarray(self.plain.counts.reshape(self.rows, self.layers, -1)[state].sum(axis=0))

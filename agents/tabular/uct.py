@@ -19,8 +19,9 @@ class UCT(Timed, Generative):
 
     Each simulation descends by the largest Q + c·√(ln N/n), adds one node, and finishes with random
     actions. `rule="puct"` descends by AlphaZero's Q + c·P·√N/(1 + n), where an untried action's Q
-    is the lowest. Q is a mean return, scaled to [0, 1] by the returns met in this search. A node is
-    a state at a depth, so paths that meet share one. It takes the action with the best mean.
+    is the lowest. Q is a mean return, divided by the span of the returns met in this search or of
+    single rewards, whichever is wider. A node is a state at a depth, so paths that meet share one.
+    It takes the action with the best mean.
     """
 
     settings = ("generative",)
@@ -36,6 +37,7 @@ class UCT(Timed, Generative):
     pulls: Floats2
     lowest: float  # Of the returns.
     highest: float
+    least_span: float  # Without it, small costs would look large until a reward is found.
     path_nodes: Ints
     path_actions: Ints
     path_rewards: Floats
@@ -44,7 +46,8 @@ class UCT(Timed, Generative):
     def setup(self) -> None:
         shape = self.simulations + 1, self.n_actions
         self.check_memory(16 * shape[0] * (shape[1] + 2), f"{self.simulations:,} nodes")
-        self.puct, self.priors = self.rule == "puct", read_only(self.checked_policy())
+        self.puct, self.least_span = self.rule == "puct", np.ptp(self.model.rewards)
+        self.priors = read_only(self.checked_policy())
         self.nodes, self.totals, self.pulls = Numbering(), np.zeros(shape), np.zeros(shape)
         self.path_nodes, self.path_actions = np.zeros((2, self.depth), np.int64)
         self.path_rewards, self.scores = np.zeros(self.depth), np.zeros(self.n_actions)
@@ -108,7 +111,7 @@ class UCT(Timed, Generative):
         return node
 
     def descend(self, node: int, state: int) -> int:
-        total, span = 0.0, self.highest - self.lowest
+        total, span = 0.0, max(self.highest - self.lowest, self.least_span)
         for action in range(self.n_actions):
             total += self.pulls[node, action]
         level = math.sqrt(max(total, 1.0)) if self.puct else math.log(max(total, 1.0))
