@@ -14,7 +14,7 @@ from exploregym.errors import InputError
 from exploregym.kernel import Bools, Floats, Floats2, Ints, SmallInts, read_only
 from exploregym.problem import make_env
 
-MOST_OUTCOMES = 100_000_000
+MOST_OUTCOMES = 50_000_000
 
 
 class Model:
@@ -73,13 +73,15 @@ class Model:
         given = state, action, next_state, probability, reward, ends, success, noise
         columns = np.broadcast_arrays(*given)
         check_size(columns[0].size)
-        state, action, after, chance, *others = (column.ravel() for column in columns)
+        state, action, after, chance, *others = (column.reshape(-1) for column in columns)
         pairs = tables.indices(state, n_states, "state") * n_actions
         pairs += tables.indices(action, n_actions, "action")
         tables.check_outcomes(pairs, chance, others[0], n_states, n_actions)
 
-        order = np.flatnonzero(chance)
-        order = order[np.argsort(pairs[order], kind="stable")]
+        order: Any = slice(None)
+        if not chance.all() or (pairs[1:] < pairs[:-1]).any():
+            order = np.flatnonzero(chance)
+            order = order[np.argsort(pairs[order], kind="stable")]
         pairs, chance = pairs[order], chance[order].astype(float)
         totals = np.bincount(pairs, chance)[pairs]
         self = cls.__new__(cls)

@@ -33,7 +33,7 @@ def distribution(start: Any, n_states: int) -> Floats:
     """The chance of starting in each state, given one state or those chances."""
     chances = numbers(start, "start")
     if chances.ndim == 0:
-        return (np.arange(n_states) == indices(chances, n_states, "start state")).astype(float)
+        return np.asarray(np.arange(n_states) == indices(chances, n_states, "start state"), float)
     if chances.shape != (n_states,):
         raise InputError(
             f"start must be one state, or a probability for each of the {n_states} states; "
@@ -44,7 +44,7 @@ def distribution(start: Any, n_states: int) -> Floats:
             f"start must hold probabilities that sum to 1; its sum is {chances.sum():.9g} and its "
             f"least entry {chances.min():g}."
         )
-    return chances / float(chances.sum())
+    return np.asarray(chances / chances.sum())
 
 
 def check_outcomes(pairs: Ints, chance: Any, reward: Any, n_states: int, n_actions: int) -> None:

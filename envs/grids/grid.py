@@ -61,7 +61,7 @@ class Grid:
         return read_only(np.stack([*digits, self.channel][: len(self.factors)], axis=1))
 
     def goals(self) -> dict[str, dict[int, int]]:
-        """Each key taken, each door opened and the treasure, as values of the compact observation."""
+        """Each key taken, each door opened and the treasure, in the compact observation."""
         height, width = self.room_shape
         goals = {name: {list(self.factors).index(name): 1} for name in self.layout.item_names()}
         for number, (row, column) in enumerate(self.layout.find(TREASURE), 1):

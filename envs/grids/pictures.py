@@ -114,18 +114,17 @@ class Painter:
 
     def _decorate(self, image: Image) -> None:
         """Hang vines from ceilings, and torches where there is room, and let them glow."""
-        empty, (height, width) = self.tiles == maps.EMPTY, self.tiles.shape
+        empty = self.tiles == maps.EMPTY
         y, x = np.indices((7 * TILE, 7 * TILE)) - 3.5 * TILE
         halo = np.round(np.clip(1 - np.hypot(y + 2, x) / (2.6 * TILE), 0, 1) ** 2 * 8) / 8
         glow, torches = np.zeros(np.add(image.shape[:2], 6 * TILE)), list[tuple[int, int]]()
         for row, column in np.argwhere(empty).tolist():
-            inside = 0 < row < height - 1 and 0 < column < width - 1
             if row and self.tiles[row - 1, column] == maps.WALL and (row * 5 + column**2) % 7 < 2:
                 stamp(image, art.VINE, row * TILE, column * TILE)
-            elif inside and empty[row - 1 : row + 2, column - 1 : column + 2].all():
-                if all(abs(row - r) + abs(column - c) > 4 for r, c in torches):
-                    torches.append((row, column))
-                    glow[row * TILE :, column * TILE :][: len(halo), : len(halo)] += halo
+            roomy = empty[row - 1 : row + 2, column - 1 : column + 2].sum() == 9
+            if roomy and all(abs(row - r) + abs(column - c) > 4 for r, c in torches):
+                torches.append((row, column))
+                glow[row * TILE :, column * TILE :][: len(halo), : len(halo)] += halo
         light = glow[3 * TILE : -3 * TILE, 3 * TILE : -3 * TILE, None] * [110, 55, 0]
         image[:] = np.minimum(image + light, 255)
         for row, column in torches:

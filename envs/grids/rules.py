@@ -55,9 +55,9 @@ class Rules(Kernel):
     def __init__(self, layout: Map, room_shape: tuple[int, int], gravity: bool) -> None:
         tiles = np.pad(layout.tiles, 1, constant_values=WALL)
         y, x = np.indices(layout.tiles.shape)
-        rooms = y // room_shape[0] * (x.shape[1] // room_shape[1]) + x // room_shape[1]
+        rooms = y // room_shape[0] * (len(layout.tiles[0]) // room_shape[1]) + x // room_shape[1]
         self.gravity, self.n_actions, self.width = gravity, 6 if gravity else 4, tiles.shape[1]
-        self.tiles, self.rooms = tiles.ravel(), np.pad(rooms, 1).ravel()
+        self.tiles, self.rooms = tiles.ravel().astype(np.int64), np.pad(rooms, 1).ravel()
         self.items = np.zeros(tiles.size, np.int64)
         for number, place in enumerate(layout.find(KEY, DOOR)):
             self.items[self.cell_at(*place)] = 1 << number

@@ -120,7 +120,8 @@ def _edges(model: Model, sources: list[int], places: dict[int, complex]) -> list
 
 def _route(edges: list[_Edge], layout: Layout) -> list[tuple[_Edge, list[complex]]]:
     """Each edge's curve. Loops come last, to go where the other arrows leave room."""
-    curves, taken, parallel = [], collections.defaultdict(list), collections.Counter[object]()
+    curves, parallel = [], collections.Counter[tuple[complex, complex]]()
+    taken: dict[int, list[complex]] = collections.defaultdict(list)
     for edge in sorted(edges, key=lambda edge: (edge.source == edge.target, edge.chance)):
         start, end = layout.places[edge.source], layout.places[edge.target]
         if start != end:
