@@ -55,7 +55,9 @@ class Rules(Kernel):
     def __init__(self, layout: Map, room_shape: tuple[int, int], gravity: bool) -> None:
         tiles = np.pad(layout.tiles, 1, constant_values=WALL)
         y, x = np.indices(layout.tiles.shape)
-        rooms = y // room_shape[0] * (len(layout.tiles[0]) // room_shape[1]) + x // room_shape[1]
+        rooms: Ints2 = np.asarray(
+            y // room_shape[0] * (layout.tiles.shape[1] // room_shape[1]) + x // room_shape[1]
+        )
         self.gravity, self.n_actions, self.width = gravity, 6 if gravity else 4, tiles.shape[1]
         self.tiles, self.rooms = tiles.ravel().astype(np.int64), np.pad(rooms, 1).ravel()
         self.items = np.zeros(tiles.size, np.int64)
