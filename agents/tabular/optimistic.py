@@ -92,8 +92,9 @@ class Optimistic(Discounted):
 class RMax(Optimistic):
     """Treats a pair as paying Rmax for ever until it is known (Brafman and Tennenholtz 2002).
 
-    A pair is known after `m` visits, and its first `m` samples fix its model. This is the
-    discounted form of Strehl, Li and Littman (2009). With `m=1` it suits deterministic problems.
+    A pair is known after `m` visits, and its first `m` samples fix its model, unless an undeclared
+    Rmax grows. This is the discounted form of Strehl, Li and Littman (2009). With `m=1` it suits
+    deterministic problems.
     """
 
     m: int = option(40, "The visits after which a pair is known.", ge=1, lt=2**62)

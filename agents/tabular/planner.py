@@ -32,7 +32,8 @@ class Planner(Kernel):
     Values are kept from one change to the next, and a change sweeps backwards through predecessors
     (Moore and Atkeson 1993) in small backups (van Seijen and Sutton 2013). A state is queued when
     its residual passes tolerance·(1 − γ)·|V|, so an empty queue means that V is within
-    tolerance·max |V| of the solution.
+    tolerance·max |V| of the solution. The queue is served in order of arrival, which merges many
+    changes into one sweep.
     """
 
     gamma: float

@@ -1,8 +1,8 @@
 """The base of agents that look a fixed number of steps ahead."""
 
-from typing import Any
+from typing import Any, ClassVar
 
-from exploregym.agents.tabular.base import TabularAgent
+from exploregym.agents.tabular.base import Setting, TabularAgent
 from exploregym.options import option
 
 _USUAL_HORIZON = 100
@@ -12,7 +12,7 @@ class Timed(TabularAgent):
     """If the horizon spans a whole episode the problem is `episodic`, and values depend on the
     steps left. Otherwise the horizon recedes as the agent moves, and rewards are discounted."""
 
-    settings = ("episodic", "discounted")
+    settings: ClassVar[tuple[Setting, ...]] = ("episodic", "discounted")
     horizon: int | None = option(
         None, "H, the steps ahead. By default the episode limit, up to 100.", ge=1, le=10**7
     )
