@@ -30,7 +30,7 @@ from exploregym.wrappers.stream import Stream
 
 # A table holds a value for each pair, and cannot tell a first visit from a later one.
 _FOR_TABLES = {"first_visit": False}
-_COUNTS_FOR_TABLES = {"of": "pairs", "normalize": False, "center": False}
+_COUNTS_FOR_TABLES = {"of": "pairs", "normalize": False, "center": False, "fade": 0, "scale": 0.05}
 _READINGS = "values", "visits", "table", "beliefs", "posterior"
 
 
@@ -106,12 +106,20 @@ class _Assembly(Configurable):
 
 def _with_bonus(problem: Problem, bonus: Bonus) -> Problem:
     """The problem as it looks to a learner whose rewards include the bonus."""
-    bounds, terms = problem.reward_bounds, bonus.terms
-    reach = sum(LARGEST * term.scale if term.normalize else math.inf for term in terms)
-    if bounds is not None and math.isfinite(reach):
-        bounds = min(bounds[0], 0) - 2 * reach, max(bounds[1], 0) + 2 * reach
-    else:
-        bounds = None
+    bounds, low, high = problem.reward_bounds, 0.0, 0.0
+    for term in bonus.terms:
+        if isinstance(term, Count):
+            least, most = 0.0, LARGEST if term.normalize else 1.0
+        else:
+            least, most = (-LARGEST, LARGEST) if term.normalize else (-math.inf, math.inf)
+        if term.center:
+            least, most = least - most, most - least
+        low, high = low + term.scale * least, high + term.scale * most
+    if bounds is not None:
+        ends = [
+            end * weight for end in bounds for weight in (1, *(t.extrinsic for t in bonus.terms))
+        ]
+        bounds = (min(ends) + low, max(ends) + high) if math.isfinite(high) else None
     return dataclasses.replace(problem, reward_bounds=bounds, reward_family=None)
 
 
@@ -149,8 +157,13 @@ class Counting(KernelAgent, _Assembly):
         if self.starting and self.payer.first_visit:
             self.payer.begin(0, seen)
         self.starting = terminated or truncated
-        score = self.tally.novelty(self.tally.add(pair(seen, action) if self.of_pairs else after))
-        paid = self.weight * reward + self.payer.pay(0, after, score, 1.0, True)
+        shaper, paid = self.payer.shaper, reward
+        if shaper.paying:
+            key = pair(seen, action) if self.of_pairs else after
+            score = self.tally.novelty(
+                self.tally.add(key) if shaper.learning else self.tally.count(key)
+            )
+            paid = self.weight * reward + self.payer.pay(0, after, score, 1.0)
         self.explorer.observe(seen, action, paid, after, terminated, truncated)
         self.exploiter.observe(seen, action, reward, after, terminated, truncated)
 
@@ -164,6 +177,10 @@ class Counting(KernelAgent, _Assembly):
         self.starting = True
         self.explorer.begin()
         self.exploiter.begin()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.bonus.apply_options()  # It may have been saved while frozen.
 
     def answer(self: Any, obs: Any, step: int, deterministic: bool) -> Any:
         return (self.exploiter if deterministic else self.explorer).answer(obs, step, deterministic)

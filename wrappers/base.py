@@ -19,7 +19,7 @@ from exploregym.wrappers.shaping import Coverage, Payer, Shaper, Visits
 
 T = TypeVar("T")
 Scores = NDArray[np.float64]
-_BARE = {"scale": 1.0, "normalize": False, "center": False, "first_visit": False}
+_BARE = {"scale": 1.0, "normalize": False, "center": False, "first_visit": False, "fade": 0}
 
 
 @dataclasses.dataclass(slots=True)
@@ -74,13 +74,14 @@ class Bonus(Component):
     )
     paying = True
 
-    scale: float = option(0.05, "The size of a usual bonus, in units of reward.", ge=0)
+    scale: float = option(0.1, "The size of a usual bonus at the start, in units of reward.", ge=0)
     normalize: bool = option(True, "Divide the score by its moving mean size.")
     center: bool = option(True, "Subtract the moving mean, so that staying alive earns nothing.")
     first_visit: bool = option(True, "Pay only at an observation's first visit in an episode.")
-    window: int = option(4096, "Transitions that the moving means remember.", ge=1)
-    raw: bool = option(False, "The paper's bare formula: scale 1, and none of the three above.")
+    fade: int = option(2048, "Divide by √(1 + transitions/fade), as counts do; 0 is never.", ge=0)
+    raw: bool = option(False, "The paper's bare formula: scale 1, and none of the four above.")
     extrinsic: float = option(1.0, "The weight of the environment's reward; 0 drops it.", ge=0)
+    window: int = option(4096, "Transitions that the moving means remember.", ge=1)
     encoder: Any = option(None, "An encoder or its name: equal codes count as one observation.")
 
     def score(self, batch: Transitions) -> Scores:
@@ -104,14 +105,20 @@ class Bonus(Component):
     def prepare(self) -> None:
         self.coder = encoder_from(self.encoder or Exact(), self.seed)
         self.coder.attach(self.observation_space, self.action_space)
-        self.shaper = Shaper(window=self.window)
+        self.shaper = Shaper()
         self.seen = Coverage()
         self.apply_options()
 
     def apply_options(self) -> None:
         shaper = self.shaper
         shaper.scale, shaper.normalize, shaper.center = self.scale, self.normalize, self.center
-        shaper.window = self.window
+        shaper.window, shaper.fade = self.window, self.fade
+        shaper.learning, shaper.paying = self.learning, self.paying
+
+    def switch(self, flag: str, value: bool) -> None:
+        super().switch(flag, value)
+        if self.attached:
+            self.apply_options()
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)

@@ -105,12 +105,15 @@ class Component(Configurable, Stateful):
     def switched_off(self, *flags: str) -> Iterator[None]:
         before = [(m, flag, getattr(m, flag, True)) for m in self.members() for flag in flags]
         for member, flag, _ in before:
-            setattr(member, flag, False)
+            member.switch(flag, False)
         try:
             yield
         finally:
             for member, flag, value in before:
-                setattr(member, flag, value)
+                member.switch(flag, value)
+
+    def switch(self, flag: str, value: bool) -> None:
+        setattr(self, flag, value)
 
     def clear(self) -> None:
         """Forget all that was learned."""

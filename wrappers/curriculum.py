@@ -7,6 +7,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from exploregym import storage
@@ -80,6 +81,15 @@ class Curriculum(Configurable, gym.Wrapper[Any, Any, Any, Any], gym.utils.Record
             self.returns[self.task].append(self._earned)
             self.progress[self.task] = abs(slope(self.returns[self.task]))
         return obs, reward, terminated, truncated, info | {"task": self.task}
+
+    @property
+    def spec(self) -> EnvSpec | None:  # type: ignore[override]
+        """The spec that remakes the whole curriculum, whichever task is running."""
+        running, self.env = self.env, self.tasks[-1]
+        try:
+            return super().spec
+        finally:
+            self.env = running
 
     def close(self) -> None:
         for task in self.tasks:

@@ -11,7 +11,7 @@ from exploregym.wrappers.base import Bonus, Scores, Transitions
 from exploregym.wrappers.component import Stateful
 from exploregym.wrappers.counts import Tally, few_outcomes
 from exploregym.wrappers.cts import LEVELS, ContextTrees
-from exploregym.wrappers.encoders import Exact, Grid, Whole
+from exploregym.wrappers.encoders import Exact, Grid, Whole, hash_weights
 from exploregym.wrappers.features import SIDE
 from exploregym.wrappers.parts import is_picture, parts_of, shrinker
 
@@ -85,29 +85,38 @@ class _Symbols(Grid):
 
 
 class Factored(Density):
-    """A Dirichlet model for each number of an observation. Real ones are cut into cells."""
+    """A product of Dirichlet models: one for each number, given the `context` numbers before it.
 
-    constants = ("starts", "shares")
+    Real numbers are first cut into the cells of `grid`.
+    """
+
+    constants = ("shares", "weights")
+    context = 2
 
     def setup(self) -> None:
         self.coder = _Symbols().attach(self.space, self.space)
-        sizes = np.array(self.coder.sizes)
-        if sizes.sum() > 10**8:
-            raise InputError(f"{self.space} is too large to factor. Use model=dirichlet, or count.")
-        self.starts, self.shares = np.cumsum(sizes) - sizes, 1 / sizes
-        self.counts, self.total = np.zeros(sizes.sum()), 0
+        self.shares = 1 / np.array(self.coder.sizes)
+        self.weights = hash_weights((self.context + 2) * self.shares.size).reshape(
+            -1, self.shares.size
+        )
+        self.contexts, self.symbols = Tally(), Tally()
 
-    def read(self, obs: Any) -> Any:
-        return self.coder.codes(obs) + self.starts
+    def read(self, obs: Any) -> tuple[Whole, Whole]:
+        """The key of each number's context, and of its value in that context."""
+        codes = self.coder.codes(obs)
+        contexts = np.tile(self.weights[-1], (len(codes), 1))
+        for back in range(1, self.context + 1):
+            contexts[:, back:] += codes[:, :-back] * self.weights[back, back:]
+        return contexts.ravel(), (contexts + codes * self.weights[0]).ravel()
 
     def log_probs(self, obs: Any) -> tuple[Scores, Scores]:
-        own = self.counts[obs] + self.shares
-        now, then = np.log(own / (self.total + 1)), np.log((own + 1) / (self.total + 2))
-        return now.sum(axis=1), then.sum(axis=1)
+        total = self.contexts.look_up(obs[0]).reshape(-1, self.shares.size) + 1
+        own = self.symbols.look_up(obs[1]).reshape(total.shape) + self.shares
+        return np.log(own / total).sum(axis=1), np.log((own + 1) / (total + 1)).sum(axis=1)
 
     def update(self, obs: Any) -> None:
-        np.add.at(self.counts, obs.ravel(), 1.0)
-        self.total += len(obs)
+        self.contexts.add_all(obs[0])
+        self.symbols.add_all(obs[1])
 
 
 class CTS(Density):

@@ -18,14 +18,19 @@ Whole = NDArray[np.int64]
 FEW = 8  # With more real numbers than this, nearly every observation has a cell of its own.
 
 
+def hash_weights(count: int) -> Whole:
+    """Odd 64-bit numbers. PCG64's raw stream is fixed for good, so stored counts stay valid."""
+    return np.asarray(np.random.PCG64(0).random_raw(count).view(np.int64) | 1)
+
+
 class Fingerprint:
     """One 64-bit key for each row of whole numbers: its flat index, or else a multilinear hash."""
 
     def __init__(self, sizes: list[int]) -> None:
         if len(sizes) <= 2**10 and math.prod(sizes) < 2**63:
             self.weights = np.cumprod([1, *sizes[:0:-1]])[::-1].astype(np.int64)
-        else:  # PCG64's raw stream is fixed for good, so stored counts stay valid.
-            self.weights = np.random.PCG64(0).random_raw(len(sizes)).view(np.int64) | 1
+        else:
+            self.weights = hash_weights(len(sizes))
 
     def __call__(self, rows: Any) -> Whole:
         keys: Whole = rows.astype(np.int64, copy=False).dot(self.weights)

@@ -18,15 +18,18 @@ _REGISTERS = 4096
 
 
 class Shaper(Kernel):
-    """bonus = scale·(x − mean of x), where x = score / mean of |score|; the means are moving.
+    """bonus = scale·(x − mean of x)/√(1 + t/fade), where x = score / mean of |score|.
 
-    A closed gate makes x zero, and is left out of the mean of |score|.
+    The means are moving ones. A closed gate makes x zero, and is left out of the mean of |score|.
     """
 
     scale: float
     normalize: bool
     center: bool
     window: int
+    fade: int
+    learning: bool
+    paying: bool
     steps: int
     openings: int
     usual: float
@@ -44,7 +47,8 @@ class Shaper(Kernel):
         if learn:
             self.steps += 1
             self.mean += (value - self.mean) / min(self.steps, self.window)
-        return self.scale * (value - self.mean if self.center else value)
+        scale = self.scale / math.sqrt(1 + self.steps / self.fade) if self.fade else self.scale
+        return scale * (value - self.mean if self.center else value)
 
     @functools.cached_property
     def reshape(self) -> Any:
@@ -141,17 +145,17 @@ class Payer(Kernel):
         self.visits.forget(copy)
         self.visits.visit(copy, key)
 
-    def pay(self, copy: int, key: int, score: float, factor: float, learn: bool) -> float:
+    def pay(self, copy: int, key: int, score: float, factor: float) -> float:
         if self.first_visit or self.visit_power > 0:
             visits = self.visits.visit(copy, key)
             if visits > 1:
                 factor *= (
                     0.0 if self.first_visit else math.exp(-self.visit_power * math.log(visits))
                 )
-        if learn:
+        if self.shaper.learning:
             self.coverage.add(key)
         self.factor = factor
-        return self.shaper.shape(score * factor, factor != 0, learn)
+        return self.shaper.shape(score * factor, factor != 0, self.shaper.learning)
 
     @functools.cached_property
     def begin_all(self) -> Any:
@@ -160,7 +164,7 @@ class Payer(Kernel):
     @functools.cached_property
     def pay_all(self) -> Any:
         whole, real = np.zeros(0, np.int64), np.zeros(0)
-        return bind(_pay_all, self, like=(whole, whole, real, real, real, False))
+        return bind(_pay_all, self, like=(whole, whole, real, real, real))
 
 
 def _begin_all(payer: Payer, copies: Ints, keys: Ints) -> None:
@@ -169,14 +173,8 @@ def _begin_all(payer: Payer, copies: Ints, keys: Ints) -> None:
 
 
 def _pay_all(
-    payer: Payer,
-    copies: Ints,
-    keys: Ints,
-    scores: Floats,
-    factors: Floats,
-    total: Floats,
-    learn: bool,
+    payer: Payer, copies: Ints, keys: Ints, scores: Floats, factors: Floats, total: Floats
 ) -> None:
     for i in range(copies.size):
-        total[i] += payer.pay(copies[i], keys[i], scores[i], factors[i], learn)
+        total[i] += payer.pay(copies[i], keys[i], scores[i], factors[i])
         factors[i] = payer.factor

@@ -38,7 +38,7 @@ class Stream:
         for term, payer, memory in self.terms:
             scores, keys = _scores(term, batch), batch.once(term.next_keys)
             factors.append(_checked(memory.factor(batch), term, batch))
-            payer.pay_all(batch.copy, keys, scores, factors[-1], intrinsic, term.learning)
+            payer.pay_all(batch.copy, keys, scores, factors[-1], intrinsic)
             if term.learning:
                 term.update(batch)
                 term.coder.update(batch.next_obs)

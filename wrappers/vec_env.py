@@ -27,6 +27,7 @@ class BonusVecEnv(VecEnv):
         self._stacked = venv.has_attr("adds_bonus") or any(
             isinstance(layer, BonusVecEnv) for layer in vec_layers(venv)
         )
+        self._obs: Any = None
         self._never = np.zeros(venv.num_envs, bool)
         self._never.flags.writeable = False
 
@@ -37,6 +38,8 @@ class BonusVecEnv(VecEnv):
         return obs
 
     def step_async(self, actions: Any) -> None:
+        if self._obs is None:
+            raise InputError("Call reset() on the wrapped environment before step().")
         self._actions = actions
         self.venv.step_async(actions)
 

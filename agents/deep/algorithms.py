@@ -9,7 +9,6 @@ from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 from stable_baselines3.common.vec_env import VecEnv
 
 from exploregym.agents.deep.base import DeepAgent
-from exploregym.errors import InputError
 from exploregym.wrappers.parts import is_picture, parts_of
 
 _REPLAY_BYTES = 2**30
@@ -32,9 +31,7 @@ def _n_step(venv: VecEnv) -> int:
 
 
 def _wandering_noise(venv: VecEnv) -> OrnsteinUhlenbeckActionNoise:
-    if not isinstance(venv.action_space, spaces.Box):
-        raise InputError(f"TD3 needs Box actions, not {venv.action_space}. Use ppo or dqn.")
-    shape = venv.action_space.shape
+    shape = venv.action_space.shape or ()
     return OrnsteinUhlenbeckActionNoise(np.zeros(shape), np.full(shape, 0.2), dt=1.0)
 
 
@@ -46,7 +43,8 @@ def _small_networks(policy: str) -> dict[str, Any]:
 class PPO(DeepAgent, sb3.PPO):  # type: ignore[misc]
     """Proximal policy optimisation (Schulman et al. 2017), from Stable-Baselines3.
 
-    It updates after every 1024 transitions, for four epochs, with a little entropy bonus.
+    It updates after every 1024 transitions, for four epochs. `ent_coef` is 0.01, but 0.1 where the
+    observations are labels: there a policy soon rules an action out for all states at once.
     """
 
     settings: ClassVar[dict[str, Any]] = {
@@ -54,7 +52,7 @@ class PPO(DeepAgent, sb3.PPO):  # type: ignore[misc]
         "batch_size": 256,
         "n_epochs": 4,
         "learning_rate": lambda venv: 1e-3 if _is_small(venv) else 2.5e-4,
-        "ent_coef": 0.01,
+        "ent_coef": lambda venv: 0.1 if _is_finite(venv) else 0.01,
     }
 
     def policy_settings(self, policy: str) -> dict[str, Any]:
@@ -114,6 +112,11 @@ class TD3(DeepAgent, sb3.TD3):  # type: ignore[misc]
 
     def policy_settings(self, policy: str) -> dict[str, Any]:
         return _small_networks(policy)
+
+
+def _is_finite(venv: VecEnv) -> bool:
+    parts = *parts_of(venv.observation_space), *parts_of(venv.action_space)
+    return all(part.categorical for part in parts)
 
 
 def _is_small(venv: VecEnv) -> bool:

@@ -113,7 +113,12 @@ class DeepAgent(Configurable, BaseAlgorithm):
         try:
             super().__init__(env=venv, seed=seed, **keywords)
         except (AssertionError, ValueError, TypeError) as error:
-            raise InputError(f"{type(self).__name__} cannot be built for this: {error}") from error
+            cause = str(error)
+            if "as action spaces" in cause:
+                cause = (
+                    f"it cannot take actions from {venv.action_space}. Use ppo, which takes any."
+                )
+            raise InputError(f"{type(self).__name__} cannot be built for this: {cause}") from error
         self.refresh_replay()
 
     @property

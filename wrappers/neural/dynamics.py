@@ -18,10 +18,12 @@ class Dynamics(NeuralBonus):
     def build(self) -> dict[str, nn.Module]:
         return {"embedding": self.embedding().requires_grad_(False), "model": self.forward_model()}
 
+    def embed(self, inputs: Tensor) -> Tensor:
+        return self.nets["embedding"](inputs)  # type: ignore[no-any-return]
+
     def embedded(self, seen: Seen) -> tuple[Tensor, Tensor]:
         """φ(s) and φ(s′)."""
-        both = self.nets["embedding"](torch.cat([seen.before, seen.after]))
-        before, after = both.chunk(2)
+        before, after = self.embed(torch.cat([seen.before, seen.after])).chunk(2)
         return before, after
 
     def error(self, before: Tensor, after: Tensor, action: Tensor, model: str = "model") -> Tensor:
@@ -81,12 +83,16 @@ class ICM(Dynamics):
     """The intrinsic curiosity module: ½‖f(φ(s), a) − φ(s′)‖² (Pathak et al. 2017).
 
     φ is learned by predicting the action from φ(s) and φ(s′), so it has no reason to keep what the
-    agent cannot affect. Unlike in the paper, the forward loss does not train φ.
+    agent cannot affect. Unlike in the paper, the forward loss does not train φ, and φ is
+    layer-normalised: otherwise it keeps growing, and the forward model never catches up.
     """
 
     def build(self) -> dict[str, nn.Module]:
         models = {"model": self.forward_model(), "inverse": self.inverse_model()}
         return {"embedding": self.embedding(), **models}
+
+    def embed(self, inputs: Tensor) -> Tensor:
+        return functional.layer_norm(super().embed(inputs), (self.size,))
 
     def novelty(self, seen: Seen) -> Tensor:
         return super().novelty(seen).mul_(0.5)
