@@ -1,4 +1,4 @@
-"""What the runner costs and what it survives. Each measurement is a process of its own.
+"""What the runner costs and what it survives. It needs Linux.
 
 python benchmarks/studies.py [kills] [memory] [overhead] [cores] [start-up] [ctrl-c]
 """
@@ -26,7 +26,7 @@ environments = ["Bandit-Bernoulli-v0", "Bandit-Gaussian-v0"]
 agents = ["ucb1", {agent = "epsilon-greedy", grid = {epsilon = [0.01, 0.1, 0.3]}}]
 """
 MEASURE = """
-import json, resource, sys, time
+import json, re, sys, time
 import exploregym as eg
 
 options = json.loads(sys.argv[1])
@@ -35,8 +35,8 @@ wall, cpu = time.perf_counter(), time.process_time()
 results = eg.compare(**options)
 wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
 results.summary(), results.runs
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
+# getrusage would count the peak of the process that started this one.
+megabytes = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024 / 1e6
 print(json.dumps({"wall": wall, "cpu": cpu, "megabytes": megabytes}))
 """
 

@@ -140,7 +140,8 @@ class Cell:
 
 
 def _same_fields(one: Kernel, other: Kernel) -> bool:
-    pairs = ((getattr(one, name), getattr(other, name)) for name in one.fields)
+    names = one.fields.keys() - {"predict_state"}  # It plays no part in a run.
+    pairs = ((getattr(one, name), getattr(other, name)) for name in names)
     return type(one) is type(other) and all(
         a is b or isinstance(a, Kernel) or np.array_equal(a, b, equal_nan=True) for a, b in pairs
     )

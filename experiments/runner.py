@@ -27,8 +27,8 @@ from exploregym.experiments.tasks import Env, Task, whole
 from exploregym.experiments.workers import Cluster, Workers
 from exploregym.rng import run_seeds
 
-# Curves lose points until they all fit in this many numbers (200 MB).
-CURVE_NUMBERS = 25_000_000
+# Curves lose points until they all fit in this many numbers (100 MB).
+CURVE_NUMBERS = 12_500_000
 _LIBRARIES = ("gymnasium", "numba", "numpy", "stable-baselines3", "torch")
 
 

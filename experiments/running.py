@@ -14,7 +14,7 @@ from exploregym import stack
 from exploregym.experiments import metrics
 from exploregym.experiments.cells import Cell, played
 from exploregym.experiments.records import Batch, Entry, explain
-from exploregym.experiments.sweeping import Sweep, advance, record
+from exploregym.experiments.sweeping import Sweep, advance, give_room, record
 from exploregym.experiments.tasks import Env, Task
 from exploregym.jit.primitives import Snapshot
 from exploregym.kernel import clone
@@ -85,6 +85,8 @@ class _Pair:
     def __init__(self, env: Env, agent: Any, meter: Meter, task: Task, reuses: bool) -> None:
         run = Run(meter=meter, limit=stack.episode_limit(env) or 0)
         self.kernels = stack.exact_world(env), agent, run
+        if reuses:
+            give_room(*self.kernels)
         snapshot = Snapshot(*self.kernels) if reuses else _NO_SNAPSHOT
         self.sweep = Sweep(snapshot=snapshot, reuses=reuses, by_episodes=task.unit == "episode")
 

@@ -34,7 +34,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type) and issubclass(value, Struct) and value is not Struct:
-            return struct_type, (dict(vars(value)["_fields_"]) | value.array_fields,)
+            return struct_type, (dict(vars(value)["_fields_"][:-1]) | value.array_fields,)
         name = getattr(value, "__module__", None)
         if self.by_value and isinstance(name, str) and name in sys.modules and is_users(name):
             known = cloudpickle.list_registry_pickle_by_value()

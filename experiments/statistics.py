@@ -110,4 +110,4 @@ def shared_confidence(confidence: float, agents: int) -> float:
 
 
 def lower_is_better(metric: str) -> bool:
-    return metric in ("regret", "pac_mistakes", "first_reward", "unrewarded_steps")
+    return metric in ("regret", "pac_mistakes", "stopped_at", "first_reward", "unrewarded_steps")

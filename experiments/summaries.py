@@ -47,8 +47,10 @@ def grouped(series: list[Series], objective: str | None) -> list[Group]:
     by_env: dict[str, list[Series]] = {}
     for one in series:
         by_env.setdefault(one.entry.env, []).append(one)
+    # A replayed log has no regret, and its total reward depends on how many events matched.
+    preferred = objective, "regret", "estimate", "reward"
     return [
-        Group(env, next(m for m in (objective, "regret", "reward") if m and m in columns), members)
+        Group(env, next(m for m in preferred if m and m in columns), members)
         for env, members in by_env.items()
         for columns in [members[0].entry.columns]
     ]

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from exploregym.jit import fused
+from exploregym.jit.memory import CACHE_LINE
 from exploregym.jit.primitives import Snapshot, restore
-from exploregym.kernel import Floats, Floats3, Ints, Ints2, Kernel
+from exploregym.kernel import Floats, Floats3, Ints, Ints2, Kernel, family
 from exploregym.loop import FOREVER, Run, play
 from exploregym.rng import AGENT_STREAM, PREDICT_STREAM
 
@@ -28,6 +31,23 @@ def reseed(agent: Any, seed: int) -> None:
     agent.rng.seed(seed, PREDICT_STREAM)
     agent.predict_state = agent.rng.state
     agent.rng.seed(seed, AGENT_STREAM)
+
+
+def give_room(*roots: Kernel) -> None:
+    """Move small arrays to memory of their own. NumPy packs those of different threads side by
+    side, and two cores that write to one cache line slow each other down."""
+    kernels = [kernel for root in roots for kernel in family(root)]
+    fields = [(k, name, array) for k in kernels for name, array in k._struct.arrays().items()]
+    viewed = {id(array.base) for _, _, array in fields}
+    moved = {}
+    for kernel, name, array in fields:
+        alone = array.flags.writeable and array.base is None and id(array) not in viewed
+        if alone and 0 < array.nbytes < 64 * CACHE_LINE:
+            if id(array) not in moved:
+                room = np.zeros(array.nbytes + 2 * CACHE_LINE, np.uint8)[CACHE_LINE:-CACHE_LINE]
+                moved[id(array)] = room.view(array.dtype).reshape(array.shape)
+                moved[id(array)][...] = array
+            setattr(kernel, name, moved[id(array)])
 
 
 def record(world: Any, agent: Any, run: Run, by_episodes: bool, row: Floats) -> None:

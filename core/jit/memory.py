@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 # Numba's reference to an array that compiled code stored. RETIRED is the owner before that one,
 # kept so that a local name for the old array outlives `self.table = grown(self.table, …)`.
 OWNER, RETIRED, DATA, SHAPE = range(4)
+CACHE_LINE = 64
 
 
 class ArrayField(NamedTuple):
@@ -92,7 +93,8 @@ def struct_type(fields: dict[str, Any]) -> type[Struct]:
     arrays = {name: field for name, field in fields.items() if isinstance(field, ArrayField)}
     rows = {name: ctypes.c_int64 * (SHAPE + field.ndim) for name, field in arrays.items()}
     body = {
-        "_fields_": list((fields | rows).items()),
+        # The gap keeps two threads' kernels off one cache line, which they would fight over.
+        "_fields_": [*(fields | rows).items(), ("_gap", ctypes.c_char * CACHE_LINE)],
         "array_fields": arrays,
         "child_fields": tuple(name for name, field in fields.items() if field is ctypes.c_void_p),
     }

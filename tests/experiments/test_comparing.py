@@ -7,6 +7,8 @@ import pytest
 
 import exploregym as eg
 from exploregym.experiments import runner, scheduling
+from exploregym.experiments.cells import Cell
+from exploregym.experiments.tasks import make_task
 from exploregym.rng import run_seeds
 
 
@@ -66,6 +68,16 @@ def test_results_are_the_same_on_every_path_and_with_any_jobs(
     assert curves(agent, jobs=3).equals(fused)
     monkeypatch.setenv("EXPLOREGYM_JIT", "0")
     assert curves(agent, wrappers=[gym.Wrapper]).equals(fused)
+
+
+@pytest.mark.parametrize("agent", ["q-learning+count", "r-max:gamma=0.8", "psrl"])
+def test_one_pair_serves_all_seeds_as_new_ones_would(compare, agent):
+    task = make_task("RiverSwim-v0")
+    (cell := Cell(task, agent, agent)).check(task.build())
+    assert cell.path == "sweep"
+    options = {"steps": 10, "seeds": 3, "metrics": ["policy_value", "coverage"]}
+    stepped = compare(agent, "RiverSwim-v0", wrappers=[gym.Wrapper], **options)
+    assert compare(agent, "RiverSwim-v0", **options).curves.equals(stepped.curves)
 
 
 def test_a_run_depends_on_the_root_seed_and_its_number_only(compare):
