@@ -48,7 +48,7 @@ class BootstrappedDQN(DQN):
     policy: ensemble.EnsemblePolicy
 
     members: int = option(20, "The size of the ensemble.", ge=1, le=1000)
-    prior_scale: float = option(0.5, "β: the weight of each member's random prior.", ge=0)
+    prior_scale: float = option(1.0, "β: the weight of each member's random prior.", ge=0)
     mask_probability: float = option(
         1.0, "The chance that a member learns from a transition.", gt=0, le=1
     )
@@ -77,7 +77,7 @@ class BootstrappedDQN(DQN):
         obs: Any = self._last_obs
         with torch.no_grad():
             q = self.policy.q_values(self.policy.obs_to_tensor(obs)[0])
-        actions = q.cpu().numpy()[self.acting, np.arange(n_envs)].argmax(1)
+        actions = q.cpu().numpy()[self.acting, :, np.arange(n_envs)].argmax(1)
         if self.exploration_rate > 0:
             assert isinstance(self.action_space, spaces.Discrete)
             dithers = np.random.random(n_envs) < self.exploration_rate  # noqa: NPY002
@@ -109,10 +109,12 @@ class BootstrappedDQN(DQN):
 
     def loss(self, batch: Any, masks: torch.Tensor) -> torch.Tensor:
         """The mean squared error of every member, on the transitions in its row of `masks`."""
-        discounts = self.gamma if batch.discounts is None else batch.discounts
+        discounts = self.gamma if batch.discounts is None else batch.discounts.T
         with torch.no_grad():
-            later = self.policy.q_values(batch.next_observations, target=True).amax(2, keepdim=True)
-            targets = batch.rewards + (1 - batch.dones) * discounts * later
-        taken = batch.actions.long().expand(self.members, -1, -1)
-        errors = self.policy.q_values(batch.observations).gather(2, taken) - targets
-        return (errors.squeeze(2).square() * masks).mean()
+            later = self.policy.q_values(batch.next_observations, target=True).amax(1)
+            targets = batch.rewards.T + (1 - batch.dones.T) * discounts * later
+        taken = batch.actions.long().T.expand(self.members, 1, -1)
+        errors: torch.Tensor = (
+            self.policy.q_values(batch.observations).gather(1, taken).squeeze(1) - targets
+        )
+        return (errors.square() * masks).mean()

@@ -37,21 +37,21 @@ class Ensemble(BaseModel):
             inputs = math.prod(self.observation_space.shape or ())  # Those that are not 0.
         self.first = _normal(inputs, features_dim, members * widths[0])
         self.weights = nn.ParameterList(
-            _normal(n, members, n, m) for n, m in itertools.pairwise(widths)
+            _normal(n, members, m, n) for n, m in itertools.pairwise(widths)
         )
-        self.biases = nn.ParameterList(torch.zeros(members, 1, width) for width in widths)
+        self.first_bias = nn.Parameter(torch.zeros(members * widths[0]))
+        self.biases = nn.ParameterList(torch.zeros(members, width, 1) for width in widths[1:])
 
     def forward(self, obs: PyTorchObs) -> torch.Tensor:
-        """Q as [member, observation, action]."""
+        """Q as [member, action, observation]: products are fastest with the long axis last."""
         if self.looks_up and isinstance(obs, torch.Tensor):
             x = self.first.index_select(0, obs.long().flatten())
         else:
             extractor: Any = self.features_extractor
             x = self.extract_features(obs, extractor) @ self.first
-        bias, *biases = self.biases.parameters()
-        x = x.view(len(x), self.members, -1).transpose(0, 1) + bias
-        for weight, bias in zip(self.weights.parameters(), biases, strict=True):
-            x = torch.baddbmm(bias, self.activation(x), weight)
+        x = x.add_(self.first_bias).view(len(x), self.members, -1).permute(1, 2, 0)
+        for weight, bias in zip(self.weights.parameters(), self.biases.parameters(), strict=True):
+            x = torch.baddbmm(bias, weight, self.activation(x))
         return x
 
 
@@ -72,7 +72,7 @@ class EnsemblePolicy(DQNPolicy):
         return Ensemble(self.members, **arguments).to(self.device)
 
     def q_values(self, obs: PyTorchObs, target: bool = False) -> torch.Tensor:
-        """Q as [member, observation, action], from the trained or the target networks."""
+        """Q as [member, action, observation], from the trained or the target networks."""
         learned = (self.q_net_target if target else self.q_net)(obs)
         return torch.add(learned, self.prior(obs), alpha=self.prior_scale)
 
@@ -80,8 +80,8 @@ class EnsemblePolicy(DQNPolicy):
         """Greedy by the members' mean, or else by one member drawn at random."""
         q = self.q_values(obs)
         if deterministic:
-            return q.mean(0).argmax(1)
-        return q[torch.randint(self.members, (q.shape[1],)), torch.arange(q.shape[1])].argmax(1)
+            return q.mean(0).argmax(0)
+        return q[torch.randint(self.members, q.shape[2:]), :, torch.arange(q.shape[2])].argmax(1)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {"members": self.members, "prior_scale": self.prior_scale}

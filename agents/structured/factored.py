@@ -27,7 +27,6 @@ class FactoredAgent(Timed):
     φ(s, a), which has a 1 for each factor's context. A subclass writes `imagine`.
     """
 
-    settings = ("episodic", "continuing", "discounted")
     structure: Any = option(
         None,
         "What each variable and each part of the reward depends on; by default the environment's "
@@ -49,7 +48,7 @@ class FactoredAgent(Timed):
     greedy: Plan
     steps: int
     planned_at: int
-    greedy_at: int = -1
+    greedy_at: int
 
     def imagine(self) -> None:
         """Put the model to be followed into `plan`."""
@@ -86,6 +85,7 @@ class FactoredAgent(Timed):
         self.weights, self.features = np.zeros(pays.rows), np.zeros(pays.rows)
         self.visited = np.zeros((math.prod(sizes), self.n_actions), np.int64)
         self.plan, self.greedy = Plan(moves, self.depth), Plan(moves, self.depth)
+        self.greedy_at = -1
 
     def select(self, seen: int) -> int:
         return argmax(self.plan.q[self.steps_left(self.elapsed) - 1, seen], self.rng)

@@ -68,7 +68,7 @@ class Expectation(Kernel):
                     sums[unsigned(target + i)] += chance * sums[unsigned(first + i)]
 
     def hope(self, chances: Floats, radius: float, size: int, first: int, stride: int) -> float:
-        """The expectation after moving up to radius/2 of chance from the worst values to the best."""
+        """The expectation once radius/2 of chance has moved from the worst values to the best."""
         sums, left = self.sums, self.tilted
         top, total, spare = -math.inf, 0.0, radius / 2
         for value in range(size):

@@ -20,7 +20,7 @@ class HDQN(GoalSeeker, HierarchyOptions):
 
     The meta-controller picks a goal g that the state s does not meet, and the controller acts until
     it is met or the episode ends, k steps later at s′. The controller earns 1 for meeting g:
-    Q₁(s, g, a) ← 1 if g is met, else γ·max Q₁(s′, g, ·). The meta-controller earns the environment's
+    Q₁(s, g, a) ← 1 if g is met, else γ·max Q₁(s′, g, ·). The meta-controller earns the true
     rewards: Q₂(s, g) ← Σ γᵗ·rₜ + γᵏ·max Q₂(s′, ·). Both are ε-greedy.
 
     Departures: each step teaches the controller about every goal, not only g; the meta-controller

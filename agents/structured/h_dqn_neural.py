@@ -113,7 +113,7 @@ class NeuralHDQN(Agent, HierarchyOptions):
             self.controller = Level(self, self.targets.count, int(actions.n))
             self.meta = Level(self, 1, self.targets.count)
         self.pursuit, self.steps = Pursuit(self.targets.count), 0
-        self.origin = np.zeros(self.inputs.shape, np.float32)
+        self.origin = np.zeros(gym.spaces.flatdim(space), np.float32)
 
     def read(self, obs: Any) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """The networks' inputs, and the goals that are met."""

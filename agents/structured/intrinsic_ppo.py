@@ -1,5 +1,6 @@
 """PPO with a second value head for the bonus, as an algorithm of Stable-Baselines3 (SB3)."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,9 +11,12 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from stable_baselines3.common.utils import obs_as_tensor
 from torch import nn
 
-from exploregym.agents.deep.algorithms import PPO
+from exploregym.agents.deep.algorithms import PPO, _every, _is_finite, _is_small
 from exploregym.options import option
 from exploregym.spelling import Part
+from exploregym.wrappers.making import sort_extras
+
+_UNGATED = {"first_visit": False}
 
 
 class TwoHeadPolicy(policies.ActorCriticPolicy):
@@ -67,6 +71,9 @@ class IntrinsicPPO(PPO):
     episode terminates. The bonus has its own, discounted by `intrinsic_gamma`, which runs on into
     the next episode: dying costs the explorer the way back, but not all future novelty. The policy
     follows A = A_extrinsic + intrinsic_weight·A_intrinsic. With no bonus given, it takes `rnd`.
+
+    A bonus named with it has `first_visit=false` unless told otherwise: under a return that never
+    ends, a gate that reopens with each episode would pay the agent for dying.
     """
 
     policy_aliases: ClassVar[dict[str, type[policies.BasePolicy]]] = {
@@ -74,11 +81,27 @@ class IntrinsicPPO(PPO):
         "CnnPolicy": CnnTwoHeadPolicy,
         "MultiInputPolicy": MultiInputTwoHeadPolicy,
     }
-    usual_extras: ClassVar[tuple[Part, ...]] = (Part("rnd", {}),)
+    usual_extras: ClassVar[tuple[Part, ...]] = (Part("rnd", _UNGATED),)
+    settings: ClassVar[dict[str, Any]] = PPO.settings | {
+        "n_steps": _every(2048),
+        "batch_size": 512,
+        "learning_rate": lambda venv: 3e-3 if _is_small(venv) else 2.5e-4,
+        "ent_coef": lambda venv: 0.05 if _is_finite(venv) else 0.01,
+    }
     policy: TwoHeadPolicy
 
+    n_envs = 32
     intrinsic_gamma: float = option(0.99, "The discount of the bonus.", ge=0, lt=1)
     intrinsic_weight: float = option(1.0, "The weight of the bonus's advantage.", ge=0)
+
+    def __init__(
+        self, env: Any, seed: int | None = None, *, extras: Sequence[Part] = (), **options: Any
+    ) -> None:
+        suited = [
+            Part(part.name, _UNGATED | part.options) if sort_extras([part])[0] else part
+            for part in extras
+        ]
+        super().__init__(env, seed, extras=suited, **options)
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_bonuses"]

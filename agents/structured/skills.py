@@ -67,16 +67,17 @@ class IntrinsicOptions(GoalSeeker):
 
     The behaviour is ε-greedy over actions and skills, and a skill may call others. Departures:
     skills ignore the environment's reward; a skill that was drawn at random runs to its end, but
-    otherwise the choice is made anew at each step; and `predict` uses values of the environment's
-    reward alone, learned alongside.
+    otherwise the choice is made anew at each step; untried actions start at `initial`, without
+    which a surprise that has all but faded still beats them; and `predict` uses values of the
+    environment's reward alone, learned alongside.
     """
 
     settings = ("discounted", "episodic")
     gamma: float = option(0.9, "The discount γ.", ge=0, lt=1)
     learning_rate: float = option(0.5, "The step size α, for values and models.", gt=0, le=1)
     epsilon: float = option(0.1, "The chance of a random action or skill.", ge=0, le=1)
-    scale: float = option(0.5, "τ: the reward for an event that is wholly unexpected.", ge=0)
-    initial: float = option(0.1, "The behaviour's value of an untried action.")
+    scale: float = option(0.03, "τ: the reward for an event that is wholly unexpected.", ge=0)
+    initial: float = option(0.03, "The behaviour's value of an untried action.")
 
     # The *heads* are the skills, then the behaviour, then the environment's reward alone.
     # The *choices* are the actions, then the skills.

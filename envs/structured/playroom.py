@@ -79,7 +79,7 @@ class Playroom(ModelEnv):
     observation_names = Scene._fields
 
     def build(self) -> Model:
-        self.observation_space = gym.spaces.MultiDiscrete(SIZES)
+        self.observation_space = gym.spaces.MultiDiscrete(list(SIZES))
         place = Scene._fields.index
         self.goals = {
             "light on": {place("light"): 1},
