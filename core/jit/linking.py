@@ -166,7 +166,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 def _compile(dispatcher: Any, signature: tuple[Any, ...], label: str) -> Any:
     try:
         with event.install_listener("numba:compile", _Announcer(dispatcher, label)):
-            return dispatcher.compile(signature)
+            call = dispatcher.compile(signature)
     except (NumbaError, UnsupportedBytecodeError) as error:
         lines = [line.strip() for line in str(error).splitlines()]
         failures = [i for i, line in enumerate(lines) if "Failed in nopython mode" in line]
@@ -176,3 +176,8 @@ def _compile(dispatcher: Any, signature: tuple[Any, ...], label: str) -> Any:
             "use annotated fields, numbers, arrays, `math` and plain functions, but not `super()`. "
             "Set EXPLOREGYM_JIT=0 to run them as plain Python."
         ) from error
+    # Inlined functions were never loaded, so give them their Python constants, as `print` needs.
+    result = dispatcher.overloads[signature]
+    for environment in result._find_referenced_environments():
+        result.library.codegen.set_env(environment.env_name, environment)
+    return call

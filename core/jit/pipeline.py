@@ -1,10 +1,10 @@
-"""Our two changes to Numba's compiler: a check of stores to fields, and hints for LLVM."""
+"""Our changes to Numba's compiler: a check of stores, hints for LLVM, and less repeated work."""
 
 import ctypes
 from typing import Any
 
 from llvmlite import ir
-from numba.core import compiler, compiler_machinery, errors, lowering, typed_passes, types
+from numba.core import codegen, compiler, compiler_machinery, errors, lowering, typed_passes, types
 from numba.core import ir as numba_ir
 
 from exploregym.jit.lowering import KernelType, tag
@@ -56,9 +56,34 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
                     tag(access, "other")
 
 
+class _InlineLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Numba would optimise and emit each function again at every level of a chain of calls."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
 class _LoweringPass(typed_passes.NativeLowering):  # type: ignore[misc]
     _name = "exploregym_lowering"
     lowering_class = _Lower
+
+    def run_pass(self, state: Any) -> bool:
+        """A function that Python never calls is only inlined, so it needs no machine code."""
+        if not state.flags.no_cpython_wrapper:
+            return bool(super().run_pass(state))
+        state.library = _InlineLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.flags.no_compile = True
+        super().run_pass(state)
+        stand_in = [].clear  # Numba knows a function by its entry point: any new built-in will do.
+        state.targetctx.insert_user_function(stand_in, state.cr.fndesc, [state.library])
+        state.cr = state.cr._replace(cfunc=stand_in)
+        return True
 
 
 class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]

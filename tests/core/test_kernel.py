@@ -196,3 +196,14 @@ def test_rebinding_a_global_is_seen_in_the_same_process(monkeypatch):
     assert stride(Counter(count=2)) == 4
     monkeypatch.setitem(globals(), "STRIDE", 5.0)
     assert stride(Counter(count=2)) == 10
+
+
+def test_an_inlined_method_can_print_and_raise_with_a_value(capsys):
+    class Noisy(Counter):
+        def complain(self):
+            print("count", self.count)
+            raise ValueError(self.count)
+
+    with pytest.raises(ValueError, match="3"):
+        fused(lambda kernel: kernel.complain())(Noisy(count=3))
+    assert capsys.readouterr().out == "count 3\n"
