@@ -178,12 +178,13 @@ def large(case: str) -> Rows:
     else:
         env = gym.make("MiniMontezuma-v0", level="large")
     agent = eg.agents.make(name, env, seed=0).learn(steps)
-    (obs, info), length, ended = env.reset(seed=0), 0, False
+    (obs, _), earned, discount, ended = env.reset(seed=0), 0.0, 1.0, False
     while not ended:
-        obs, _, terminated, truncated, info = env.step(agent.predict(obs, deterministic=True)[0])
-        length, ended = length + 1, terminated or truncated
+        obs, reward, *flags, info = env.step(agent.predict(obs, deterministic=True)[0])
+        earned, discount, ended = earned + discount * reward, discount * agent.gamma, any(flags)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    result = f"treasure in {length} steps" if info["is_success"] else "fails"
+    share = earned / eg.solve(env, gamma=agent.gamma).value
+    result = f"{'treasure' if info['is_success'] else 'no treasure'}, {share:.1%} of V*"
     yield "World", "Agent", "Steps", "States met", "Greedy policy", "Peak memory"
     yield world, f"`{name}`", f"{steps:,}", f"{agent.states.size:,}", result, f"{peak:.0f} MB"
 

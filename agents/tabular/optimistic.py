@@ -143,7 +143,8 @@ class MBIE(MovingHub, MBIEEB):
     any.
     """
 
-    radius: float = option(0.002, "A confidence set's L1 radius is this over √n.", ge=0)
+    c = 0.03
+    radius: float = option(0.0005, "A confidence set's L1 radius is this over √n.", ge=0)
     planner_class = L1Planner
 
     def leak(self, n: int) -> float:

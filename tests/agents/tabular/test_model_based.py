@@ -129,8 +129,9 @@ def totals(env_id, spelling, steps, seeds):
     ],
 )
 def test_the_classic_totals(env_id, spelling, reference, error):
-    ours = totals(env_id, f"{spelling},gamma=0.95", 5000, 500)
-    assert abs(ours.mean() - reference) < 3 * np.hypot(error, ours.std() / np.sqrt(500))
+    """One run in fifty misses the far reward altogether, so the mean needs many seeds."""
+    ours = totals(env_id, f"{spelling},gamma=0.95", 5000, 3000)
+    assert abs(ours.mean() - reference) < 3 * np.hypot(error, ours.std() / np.sqrt(ours.size))
 
 
 @pytest.mark.compiled
