@@ -34,7 +34,7 @@ eg.compare(**options | {"steps": 10, "seeds": 1, "out": options["out"] and optio
 wall, cpu = time.perf_counter(), time.process_time()
 results = eg.compare(**options)
 wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-results.summary(), results.runs
+results.summary(), results.runs, results.curves
 # getrusage would count the peak of the process that started this one.
 megabytes = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024 / 1e6
 print(json.dumps({"wall": wall, "cpu": cpu, "megabytes": megabytes}))
@@ -111,7 +111,7 @@ def start_up():
 
 
 def ctrl_c():
-    for env, agent, warming in ((ENV, AGENT, 3), ("FrozenLake-v1", "random", 6), (ENV, "ppo", 15)):
+    for env, agent, warming in ((ENV, AGENT, 6), ("FrozenLake-v1", "random", 9), (ENV, "ppo", 25)):
         line = [*COMMAND, "compare", env, agent, "--steps", "1e11", "--no-progress"]
         process = subprocess.Popen(line, stderr=subprocess.DEVNULL, start_new_session=True)
         time.sleep(warming)

@@ -30,7 +30,9 @@ _ENV = "A Gymnasium id or an import path, with any options: Chain-v0:size=8."
 Env = Annotated[str, Argument(help=_ENV)]
 Steps = Annotated[str | None, Option(metavar="N", help="The length of a run: 10000 or 1e4.")]
 Seed = Annotated[int, Option(help="The root of all random numbers.")]
-Wrappers = Annotated[list[str] | None, Option(help="A wrapper's import path. May be repeated.")]
+Wrappers = Annotated[
+    list[str] | None, Option(metavar="PATH", help="A wrapper's import path. May be repeated.")
+]
 Jobs = Annotated[int | None, Option(help="Cores to use.  [default: all]")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Progress = Annotated[bool, Option(help="Show a progress bar.")]
@@ -74,7 +76,9 @@ def compare(
     fresh_instances: Annotated[
         bool, Option("--fresh-instances", help="Draw a new problem for each run.")
     ] = False,
-    metric: Annotated[list[str] | None, Option(help="Record this too. May be repeated.")] = None,
+    metric: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Record this too. May be repeated.")
+    ] = None,
     wrapper: Wrappers = None,
     statistic: Statistic = "mean",
     plot: Annotated[Path | None, Option(help="Draw the curves to a .png, .svg or .pdf.")] = None,
@@ -119,7 +123,7 @@ def compare(
 def run(
     study: Annotated[Path, Argument(help="A TOML file.")],
     agent: Annotated[
-        list[str] | None, Option(help="Enter this agent too. May be repeated.")
+        list[str] | None, Option(metavar="AGENT", help="Enter this agent too. May be repeated.")
     ] = None,
     seeds: Annotated[str | None, Option(metavar="N", help="In place of the study's.")] = None,
     out: Annotated[Path | None, Option(help="The folder.  [default: runs/NAME]")] = None,

@@ -63,7 +63,11 @@ def compare(
     extras = {"fresh_instances": fresh_instances, "metrics": task.metrics}
     extras |= {"wrappers": listed(wrappers), "env_kwargs": env_kwargs}
     command = _command(env, cells, arguments | {k: v for k, v in extras.items() if v})
-    about = {"title": task.label, "commands": [command], "versions": runner.versions()}
+    about = {
+        "title": "A comparison of agents",
+        "commands": [command],
+        "versions": runner.versions(),
+    }
     with runner.Runner(plan, jobs, cluster, progress, out, overwrite) as running:
         running.announce([entry for _, entry in work], about)
         series = running.play(work)

@@ -106,7 +106,11 @@ def _section(results: "Results", group: Group, drawn: bool) -> dict[str, Any]:
         "heading": summaries.heading(group),
         "options": summaries.spelt(place.settings.get("env_kwargs", {})),
         "picture": place.picture and _inline("image/png", place.picture),
-        "ranking": summaries.ranking(group),
+        # A narrow screen shows only the first columns without scrolling.
+        "ranking": [
+            {name: row[name] for name in ("agent", group.metric, "verdict")} | row
+            for row in summaries.ranking(group)
+        ],
         "figures": figures,
         "pairs": _without(pairs, "env", "metric"),
         "tuning": _without(summaries.tuning(trials, results._series), "env", "metric"),

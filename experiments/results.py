@@ -51,7 +51,10 @@ class Results:
             errors[first + np.searchsorted(numbers, list(one.errors))] = list(one.errors.values())
             first += len(numbers)
         frame["error"] = pd.Series(errors, dtype=object)
-        return frame.astype({"env": str, "agent": str})
+        for name in ("env", "agent"):
+            labels = frame[name].cat
+            frame[name] = labels.categories.take(labels.codes.to_numpy())
+        return frame
 
     @functools.cached_property
     def curves(self) -> "pd.DataFrame":
@@ -117,7 +120,8 @@ class Results:
         from exploregym.experiments import plots
 
         if metric is not None and metric in plots.KINDS:
-            metric, kind = None, metric
+            kind = metric
+            metric = None
         groups = self._groups(metric, self._trials if kind == "sensitivity" else None, env)
         bounds = {label: place.lower_bound for label, place in self._places.items()}
         figure = plots.draw(

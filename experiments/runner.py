@@ -1,6 +1,7 @@
 """The one runner behind `compare` and studies: check everything, then play what is missing."""
 
 import contextlib
+import functools
 import importlib.metadata
 import io
 import logging
@@ -148,7 +149,7 @@ class Runner:
     def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
         if self.store and isinstance(error, OSError):
             error.add_note(
-                f"The runs stored in {self.store.folder} are safe. Make room or mend the fault, "
+                f"The runs stored in {self.store.folder} are safe. Mend the fault, "
                 "then run the same command to resume."
             )
         self.exits.close()
@@ -251,6 +252,7 @@ def warn_of_failures(series: list[Series]) -> None:
         )
 
 
+@functools.cache
 def versions() -> dict[str, str]:
     found = {"exploregym": exploregym.__version__, "python": platform.python_version()}
     for name in _LIBRARIES:

@@ -1,7 +1,7 @@
 """Where batches run: threads and processes of this machine, or a Dask cluster."""
 
 import concurrent.futures as futures
-import contextlib
+import logging
 import os
 import signal
 import threading
@@ -145,6 +145,7 @@ class Cluster:
             ) from None
         self.parcels: dict[int, bytes] = {}
         self.running: set[Any] = set()
+        self.news = threading.Event()
         self.counted, self.threads = -1.0, 0
 
     @property
@@ -164,12 +165,14 @@ class Cluster:
                 raise InputError(f"Cannot send {cell.label} to the cluster: {error}") from None
         job = exploregym.__version__, self.parcels[id(cell)], order
         future = self.client.submit(_run_remotely, _Sealed(job), pure=False)
+        future.add_done_callback(lambda _: self.news.set())
         self.running.add(future)
         return future
 
     def wait(self, running: list[Any], seconds: float) -> list[Any]:
-        with contextlib.suppress(TimeoutError, futures.CancelledError):
-            self.dask.wait(running, seconds, "FIRST_COMPLETED")
+        """Dask's own `wait` goes through the default client, which need not be ours."""
+        self.news.wait(seconds)
+        self.news.clear()
         return [future for future in running if future.done()]
 
     def collect(self, future: Any, cell: Cell) -> Batch | None:
@@ -186,15 +189,15 @@ class Cluster:
                 "packages as this machine."
             ) from None
         except futures.CancelledError:
-            raise InputError(
-                "The connection to the cluster was lost. Run the same command to resume."
-            ) from None
+            raise ConnectionError("The connection to the cluster was lost") from None
 
     def close(self) -> None:
-        if self.owned:
-            self.client.close()
-        else:
+        if not self.owned:
             self.client.cancel(list(self.running))
+            return
+        # A client that is trying to reconnect logs a traceback when it is closed.
+        with self.dask.utils.silence_logging_cmgr(logging.CRITICAL):
+            self.client.close()
 
 
 class _Sealed:

@@ -195,7 +195,7 @@ def test_a_second_process_is_turned_away_and_ctrl_c_frees_the_folder(
     assert "20 of 20 runs are not done yet" in repr(eg.load_results("out"))
 
 
-def test_the_stored_sample_of_format_1_still_loads(tmp_path):
+def test_the_stored_sample_of_format_1_still_loads():
     results = eg.load_results(SAMPLE)
     runs = results.runs
     assert runs.agent.tolist() == ["left"] * 2 + ["coin"] * 2 + ["fragile"] * 2

@@ -105,10 +105,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(
         agents = ["thompson", {agent = "mine.Coin:pause=0.003", grid = {bias = [0.1, 0.9]}}]
     """)
     elsewhere = tmp_path_factory.mktemp("workers")  # Where `mine` cannot be imported.
-    options = {"n_workers": 0, "host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+    options = {"n_workers": 0, "host": "127.0.0.1", "protocol": "tcp://"}
+    options |= {"dashboard_address": "127.0.0.1:0", "local_directory": elsewhere}
+    with (
+        distributed.LocalCluster(**options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
         line = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
         line += ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
+        line += ["--local-directory", elsewhere]
         pool = [subprocess.Popen(line, cwd=elsewhere, stderr=subprocess.DEVNULL) for _ in range(2)]
 
         def kill_one():
