@@ -2,6 +2,8 @@
 
 import ctypes
 import functools
+import sys
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple
 
@@ -31,8 +33,9 @@ class Struct(ctypes.Structure):
         self.held = {name: _empty(field) for name, field in self.array_fields.items()}
         self.compiled_as: Any = None
 
-    def __del__(self) -> None:
-        self.arrays()
+    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not exiting():  # By then this module's names may be gone.
+            self.arrays()
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: self.get_array(name) for name in self.array_fields}
