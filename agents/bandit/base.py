@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from exploregym import stack
 from exploregym.agents.bandit.scaling import Scale, unit_scale
 from exploregym.agents.compiled import KernelAgent
 from exploregym.agents.rules import argmax
@@ -85,6 +86,8 @@ class BanditPolicy(KernelAgent):
             (5, self.n_actions)
         )
         self.scale = self.make_scale()
+        # Arms for which `act` and `update` have nothing to convert: 0 … this − 1.
+        self._plain_arms = 0 if stack.overridden(self, "encode") else self._plain_actions
 
     def make_scale(self) -> Scale:
         if not isinstance(self, Bounded):
@@ -93,6 +96,24 @@ class BanditPolicy(KernelAgent):
 
     def encode(self, obs: Any) -> int:
         return 0
+
+    def act(self, obs: Any = None) -> Any:
+        return self._select(0) if self._plain_arms else super().act(obs)
+
+    def update(
+        self,
+        obs: Any,
+        action: Any,
+        reward: float,
+        next_obs: Any = None,
+        terminated: bool = False,
+        truncated: bool = False,
+        probability: float | None = None,
+    ) -> None:
+        if probability is None and type(action) is int and 0 <= action < self._plain_arms:
+            self._observe(0, action, reward, 0, terminated, truncated)
+        else:
+            super().update(obs, action, reward, next_obs, terminated, truncated, probability)
 
     def update_batch(
         self, actions: ArrayLike, rewards: ArrayLike, probabilities: ArrayLike | None = None

@@ -7,11 +7,12 @@ import numpy as np
 
 from exploregym.agents.bandit import formulas
 from exploregym.agents.bandit.posteriors import Beta
-from exploregym.kernel import Floats, Floats2, natural
+from exploregym.kernel import Floats, Floats2, Ints, natural
 from exploregym.rng import Random
 
 _BLOCK = 32
 _FEWEST, _AIM, _MOST = 4.0, 7.0, 14.0  # The sum of all hazards.
+_OUTSIDE = 0.08  # With a higher hazard, an arm is cheaper to draw than to skip.
 
 
 class CoinBeta(Beta):
@@ -27,59 +28,135 @@ class CoinBeta(Beta):
         """One of the arm's two shapes has grown."""
 
 
-class FastBeta(CoinBeta):
-    """The same beliefs, for shapes of 1 or more.
+class TailBeta(CoinBeta):
+    """The same beliefs, for shapes of 1 or more, with the means to make only high draws.
+
+    An arm's draw passes a common `threshold` with a known chance, kept as the hazard
+    −ln P(draw ≤ threshold). One exponential skips ahead to the next arm that passes, whose draw is
+    then made given that it does.
+    """
+
+    threshold: float
+
+    def hazard(self, arm: int) -> float:
+        a, b = self.shapes[arm, 0], self.shapes[arm, 1]
+        tail = formulas.beta_tail(a, b, self.threshold, formulas.log_beta(a, b))[0]
+        return -math.log1p(-tail) if tail < 1 else 100.0
+
+    def draw_above(self, arm: int, rng: Random) -> float:
+        """The log density is concave, so its tangent at the threshold lies above it."""
+        start = self.threshold
+        a, b, room = self.shapes[arm, 0] - 1, self.shapes[arm, 1] - 1, 1 - start
+        slope = a / start - b / room
+        reach = math.expm1(slope * room)
+        while True:
+            u = rng.random()
+            beyond = math.log1p(u * reach) / slope if reach else u * room
+            if beyond < room:
+                log_ratio = a * math.log1p(beyond / start) + b * math.log1p(-beyond / room)
+                if slope * beyond - log_ratio <= rng.exponential():
+                    return float(start + beyond)
+
+
+class FastBeta(TailBeta):
+    """For few arms. The contenders are drawn, and one of them nearly always passes the threshold.
+    The outsiders then matter only if they pass it too.
 
     A Beta draw's odds are the ratio of two Gamma draws, and Marsaglia and Tsang's Gamma draw is
-    d·(1 + c·x)³ for a normal x that passes a test. We keep each arm's c and d, compare odds,
-    and share one exponential `budget` among the tests: a draw fails when its cost,
-    −ln P(pass), is more than is left, and a cheap bound on that cost settles nearly all of them.
+    d·(1 + c·x)³ for a normal x that passes a test. We keep each arm's c and d, and compare odds.
+    The tests share one uniform, and a cheap bound on the chance of failing settles nearly all.
     """
 
     constants: Floats  # c and d for each shape in turn.
-    budget: float
+    luck: float  # Uniform on 0 … `room`.
+    room: float
+    order: Ints  # The contenders, then the outsiders.
+    n_contenders: int
+    hazards: Floats  # 0 for a contender.
+    quiet: float  # The chance that no outsider passes.
+    pulls: int
+    due: int  # When to sort the arms again.
 
     def __init__(self, n_arms: int, prior: tuple[float, float]) -> None:
         super().__init__(n_arms, prior)
         d = self.shapes.reshape(-1) - 1 / 3
         self.constants = np.column_stack([1 / np.sqrt(9 * d), d]).reshape(-1)
+        self.order, self.n_contenders = np.arange(n_arms), n_arms
+        self.hazards = np.zeros(n_arms)
 
     def reshaped(self, arm: int, side: int) -> None:
-        d, at = self.shapes[arm, side] - 1 / 3, 4 * arm + 2 * side
-        self.constants[at], self.constants[at + 1] = 1 / math.sqrt(9 * d), d
+        d, at = self.shapes[natural(arm), natural(side)] - 1 / 3, natural(4 * arm + 2 * side)
+        self.constants[at], self.constants[natural(at + 1)] = 1 / math.sqrt(9 * d), d
+        self.pulls += 1
+        first, last = arm, arm
+        if self.pulls >= self.due:
+            self.due = self.pulls + self.pulls // 4 + 2 * self.draws.size
+            first, last, self.threshold = 0, self.draws.size - 1, 1e-9
+            for each in range(self.draws.size):
+                self.threshold = max(self.threshold, min(self.above(each, -2.0), 1 - 1e-9))
+        elif self.hazards[natural(arm)] == 0:
+            return
+        for each in range(first, last + 1):
+            hazard = self.hazard(each) if self.above(each, 1.0) < self.threshold else math.inf
+            self.hazards[each] = max(hazard, 1e-300) if hazard < _OUTSIDE else 0.0
+        self.sort()
+
+    def above(self, arm: int, deviations: float) -> float:
+        """The mean plus so many standard deviations."""
+        mean, total = self.mean(arm), self.shapes[arm, 0] + self.shapes[arm, 1]
+        return mean + deviations * math.sqrt(mean * (1 - mean) / (total + 1))
+
+    def sort(self) -> None:
+        front, back = 0, self.draws.size - 1
+        for arm in range(self.draws.size):
+            contends = self.hazards[arm] == 0
+            self.order[front if contends else back] = arm
+            front, back = front + contends, back - 1 + contends
+        self.n_contenders, self.quiet = front, math.exp(-_sum(self.hazards))
 
     def gamma(self, at: int, rng: Random) -> float:
         c, d = self.constants[natural(at)], self.constants[natural(at + 1)]
         while True:
             y = c * rng.normal()
-            v = 1 + y
+            v, room = 1 + y, self.room
             if v > 0:
-                bound = 0.75 * d * (y * y) * (y * y) / min(v, 1.0)  # On 3d·(y⁴/4 − y⁵/5 + …).
-                if bound < self.budget:
-                    self.budget -= bound
+                # −ln P(pass) is 3d·(y⁴/4 − y⁵/5 + …).
+                self.room *= 1 - 0.75 * d * (y * y) * (y * y) / min(v, 1.0)
+                if self.luck < self.room:
                     return float(d * v * v * v)
-                left, self.budget = self.budget, rng.exponential()
-                if 3 * d * (y - y * y / 2 + y * y * y / 3 - math.log(v)) < left:
+                chance = math.exp(-3 * d * (y - y * y / 2 + y * y * y / 3 - math.log(v)))
+                passed = self.luck < room * chance
+                self.luck, self.room = rng.random(), 1.0
+                if passed:
                     return float(d * v * v * v)
 
     def best_of_sample(self, rng: Random) -> int:
-        best, top, self.budget = 0, 0.0, rng.exponential()
-        for arm in range(self.draws.size):
+        best, top, self.luck, self.room = 0, 0.0, rng.random(), 1.0
+        for place in range(self.draws.size):
+            if place == self.n_contenders and top * (1 - self.threshold) > self.threshold:
+                return self.challenged(best, top / (1 + top), rng)
+            arm = natural(self.order[place])
             odds = self.gamma(4 * arm, rng) / self.gamma(4 * arm + 2, rng)
             best = arm if odds > top else best
             top = max(top, odds)
         return best
 
+    def challenged(self, best: int, top: float, rng: Random) -> int:
+        """The winner among the outsiders and the best contender, whose draw is `top`."""
+        uniform = 1 - rng.random()
+        if uniform > self.quiet:
+            gap = -math.log(uniform)
+            for arm in range(self.draws.size):
+                gap -= self.hazards[arm]
+                if gap < 0:
+                    gap, draw = rng.exponential(), self.draw_above(arm, rng)
+                    best, top = arm if draw > top else best, max(top, draw)
+        return best
 
-class SparseBeta(CoinBeta):
-    """The same beliefs for many arms, with shapes of 1 or more: only high draws are made.
 
-    Each arm's draw passes a common `threshold` with a known chance, kept as the hazard
-    −ln P(draw ≤ threshold). One exponential skips ahead to the next arm that passes, whose draw is
-    then made given that it does. The threshold moves so that a few arms pass, and seldom none.
-    """
+class SparseBeta(TailBeta):
+    """For many arms. The threshold moves so that a few arms pass it, and seldom none."""
 
-    threshold: float
     hazards: Floats2  # In blocks of arms, padded with zeros.
     block_hazards: Floats
 
@@ -90,11 +167,6 @@ class SparseBeta(CoinBeta):
         hazards[:n_arms] = self.hazard(0)
         self.hazards = hazards.reshape(-1, _BLOCK)
         self.block_hazards = self.hazards.sum(axis=1)
-
-    def hazard(self, arm: int) -> float:
-        a, b = self.shapes[arm, 0], self.shapes[arm, 1]
-        tail = formulas.beta_tail(a, b, self.threshold, formulas.log_beta(a, b))[0]
-        return -math.log1p(-tail) if tail < 1 else 100.0
 
     def reshaped(self, arm: int, side: int) -> None:
         first, last, low, high, stride = arm, arm, 0.0, 1.0, 1.1
@@ -124,7 +196,10 @@ class SparseBeta(CoinBeta):
                 gap -= self.hazards[block, place]
                 if gap < 0:
                     arm, gap = block * _BLOCK + place, rng.exponential()
-                    draw = self.draw_above(arm, self.hazards[block, place], rng)
+                    if self.hazards[block, place] > 0.4:
+                        draw = self.draw_within(arm, self.threshold, 1.0, rng)
+                    else:
+                        draw = self.draw_above(arm, rng)
                     best, top = arm if draw > top else best, max(top, draw)
         if best < 0:  # None passed, so draw them all given that.
             for arm in range(self.draws.size):
@@ -137,22 +212,6 @@ class SparseBeta(CoinBeta):
             draw = self.sample(arm, rng)
             if low <= draw <= high:
                 return draw
-
-    def draw_above(self, arm: int, hazard: float, rng: Random) -> float:
-        start = self.threshold
-        if hazard > 0.4:
-            return self.draw_within(arm, start, 1.0, rng)
-        # The log density is concave, so its tangent at the threshold lies above it.
-        a, b, room = self.shapes[arm, 0] - 1, self.shapes[arm, 1] - 1, 1 - start
-        slope = a / start - b / room
-        reach = math.expm1(slope * room)
-        while True:
-            u = rng.random()
-            beyond = math.log1p(u * reach) / slope if reach else u * room
-            if beyond < room:
-                log_ratio = a * math.log1p(beyond / start) + b * math.log1p(-beyond / room)
-                if slope * beyond - log_ratio <= rng.exponential():
-                    return float(start + beyond)
 
 
 def _sum(values: Floats) -> float:

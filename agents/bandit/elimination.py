@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from exploregym.agents.bandit.base import BanditPolicy, Bounded
-from exploregym.agents.rules import argmax
+from exploregym.agents.bandit.rota import Rota
 from exploregym.kernel import Bools, Floats
 from exploregym.options import option
 
@@ -24,14 +24,17 @@ class SuccessiveElimination(Bounded, BanditPolicy):
     remaining: Bools
     stopped_at: int
     next_check: int
+    rota: Rota
 
     def setup(self) -> None:
         self.remaining = np.ones(self.n_actions, bool)
+        self.rota = Rota(self.n_actions)
+
+    def score(self, arm: int, t: int) -> float:
+        return -self.counts[arm] if self.remaining[arm] else -math.inf
 
     def choose(self) -> int:
-        for arm in range(self.n_actions):
-            self.scratch[arm] = -self.counts[arm] if self.remaining[arm] else -math.inf
-        return argmax(self.scratch, self.rng)
+        return self.rota.winner(self, self.t, self.rng)
 
     def estimate(self, arm: int) -> float:
         return self.means[arm] if self.remaining[arm] and self.counts[arm] > 0 else -math.inf
@@ -44,7 +47,10 @@ class SuccessiveElimination(Bounded, BanditPolicy):
         return math.sqrt(log_odds / (2 * n))
 
     def revise(self, arm: int, reward: float) -> None:
-        if self.stopped_at or self.t < self.next_check:
+        if self.stopped_at:
+            return
+        self.rota.changed(self, arm)
+        if self.t < self.next_check:
             return
         leader, floor = arm, -math.inf
         for i in range(self.n_actions):
@@ -64,6 +70,7 @@ class SuccessiveElimination(Bounded, BanditPolicy):
             self.stopped_at = self.t
             for i in range(self.n_actions):
                 self.remaining[i] = i == leader
+        self.rota.gather(self)
 
     def probabilities(self) -> Floats:
         due = self.remaining & (self.counts == self.counts[self.remaining].min())

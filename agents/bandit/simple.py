@@ -9,6 +9,7 @@ import numpy as np
 
 from exploregym.agents.bandit.base import BanditPolicy, Bounded
 from exploregym.agents.bandit.index import IndexPolicy
+from exploregym.agents.bandit.rota import Rota
 from exploregym.agents.bandit.weights import Weights
 from exploregym.agents.rules import Dithering, Schedule, argmax
 from exploregym.kernel import Floats
@@ -110,9 +111,11 @@ class ExploreThenCommit(IndexPolicy):
     """Pull each arm `m` times, then keep to the best of them for good."""
 
     m: int = option(100, "Pulls of each arm before committing.", ge=1)
-    monotone = True
     explored: int  # Arms with m pulls.
     choice: int
+
+    def setup(self) -> None:
+        self.contest = Rota(self.n_actions)
 
     def index(self, arm: int, t: int) -> float:
         return -float(self.counts[arm])
@@ -127,6 +130,10 @@ class ExploreThenCommit(IndexPolicy):
             self.explored += 1
             if self.explored == self.n_actions:
                 self.choice = argmax(self.means, self.rng)
+
+    def changed(self, arm: int) -> None:
+        if self.explored < self.n_actions:
+            self.contest.changed(self, arm)
 
     def probabilities(self) -> Floats:
         if self.explored < self.n_actions:

@@ -13,7 +13,7 @@ from exploregym.jit import fused
 from exploregym.rng import Random
 
 RACERS = [
-    *("greedy", "epsilon-greedy", "explore-then-commit:m=3", "ucb-tuned", "moss", "kl-ucb"),
+    *("greedy", "epsilon-greedy", "ucb-tuned", "moss", "kl-ucb"),
     *("kl-ucb:horizon=500", "interval-estimation", "gaussian-ucb", "bayes-ucb"),
     *("bayes-ucb:std=0.5", "gittins:gamma=0.5"),
 ]
@@ -55,6 +55,15 @@ def test_a_tournament_picks_evenly_among_the_highest_indices(name, arms):
     assert stats.kstest(ranks, "uniform").pvalue > 1e-4
 
 
+@pytest.mark.parametrize("arms", [1, 2, 7])
+@pytest.mark.parametrize("name", ["explore-then-commit:m=40", "successive-elimination:delta=0.9"])
+def test_a_rota_picks_evenly_among_the_least_pulled_arms(name, arms):
+    agent = eg.agents.make(name, arms, seed=1)
+    for _ in pulls(agent, 600, 0):
+        due = np.flatnonzero(agent.probabilities())
+        assert {agent.act() for _ in range(20 * due.size)} == set(due)
+
+
 def test_a_new_formula_does_not_inherit_the_promise_to_be_monotone():
     class Falling(eg.agents.MOSS):
         def index(self, arm, t):
@@ -77,11 +86,30 @@ def test_a_fast_sampler_picks_each_arm_as_often_as_it_is_best(cls, arms, most):
     for arm in range(arms):
         for _ in range(rng.integers(most + 1)):
             belief.learn(None, arm, float(rng.random() < 0.7 + 0.25 * (arm % 3 == 0)))
+    assert_wins_as_often_as_best(belief)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("setbacks", [0, 25])
+def test_outsiders_win_their_share_even_under_a_stale_threshold(setbacks):
+    belief, records = FastBeta(6, (1, 1)), [(0, 7), (3, 6), (1, 3), (18, 22), (40, 40), (210, 90)]
+    for arm, (wins, losses) in enumerate(records):
+        for reward in [1.0] * wins + [0.0] * losses:
+            belief.due = 0
+            belief.learn(None, arm, reward)
+    for arm, reward in [(1, 0.0), (3, 1.0), *[(5, 0.0)] * setbacks]:
+        belief.learn(None, arm, reward)
+    assert belief.n_contenders == 1
+    assert belief.threshold == pytest.approx(0.646, abs=1e-3)
+    assert_wins_as_often_as_best(belief)
+
+
+def assert_wins_as_often_as_best(belief):
     x = (np.arange(50_000)[:, None] + 0.5) / 50_000
     law = stats.beta(*belief.shapes.T)
     below = law.logcdf(x).clip(-700)
     chances = (law.pdf(x) * np.exp(below.sum(1, keepdims=True) - below)).mean(0)
-    counts = np.zeros(arms)
+    counts = np.zeros(chances.size)
     count_winners(belief, Random(), counts)
     rare = chances < 1e-4
     seen = np.append(counts[~rare], counts[rare].sum() + 5)
@@ -93,7 +121,7 @@ def test_a_fast_sampler_picks_each_arm_as_often_as_it_is_best(cls, arms, most):
 def test_the_fast_gamma_draw_has_the_right_law_at_the_smallest_shape():
     @fused
     def fill(belief, rng, draws):
-        belief.budget = rng.exponential()
+        belief.luck, belief.room = rng.random(), 1.0
         for i in range(draws.size):
             draws[i] = belief.gamma(0, rng)
 
