@@ -28,9 +28,8 @@ from exploregym.wrappers.parts import alone, parts_of
 from exploregym.wrappers.shaping import LARGEST, Payer
 from exploregym.wrappers.stream import Stream
 
-# A table holds a value for each pair, and cannot tell a first visit from a later one.
-_FOR_TABLES = {"first_visit": False}
-_COUNTS_FOR_TABLES = {"of": "pairs", "normalize": False, "center": False, "fade": 0, "scale": 0.05}
+# A table learns best from MBIE-EB's c·Rmax/√n(s, a), which fades by itself.
+_COUNTS_FOR_TABLES = {"of": "pairs", "normalize": False, "fade": 0}
 _READINGS = "values", "visits", "table", "beliefs", "posterior"
 
 
@@ -43,14 +42,15 @@ def augment(
     if not (isinstance(cls, type) and issubclass(cls, Agent)):
         raise InputError(f"To take a bonus, {cls!r} must be a subclass of exploregym.Agent.")
     seed, (bonuses, encoders) = as_seed(seed), sort_extras(extras)
-    terms = []
+    problem, terms = Problem.of(env), []
+    largest = max(map(abs, problem.reward_bounds or (1,))) or 1
     for (bonus, written), own in zip(bonuses, seeds_from(seed, len(bonuses) or 1), strict=False):
-        suited = _FOR_TABLES | (_COUNTS_FOR_TABLES if issubclass(bonus, Count) else {})
-        terms.append(bonus(seed=own, **suited | written))
+        suited = _COUNTS_FOR_TABLES | {"scale": 0.05 * largest} if issubclass(bonus, Count) else {}
+        terms.append(bonus(seed=own, **({} if written.get("raw") else suited) | written))
     whole = terms[0] if len(terms) == 1 else Sum(bonuses=terms)
     fuses = type(whole) is Count and whole.encoder is None and not encoders and _is_plain_table(cls)
     return (Counting if fuses else Augmented)(
-        env,
+        problem,
         seed,
         agent=AGENTS.saved_name(cls),
         agent_options=options,

@@ -77,8 +77,12 @@ class Bonus(Component):
     scale: float = option(0.1, "The size of a usual bonus at the start, in units of reward.", ge=0)
     normalize: bool = option(True, "Divide the score by its moving mean size.")
     center: bool = option(True, "Subtract the moving mean, so that staying alive earns nothing.")
-    first_visit: bool = option(True, "Pay only at an observation's first visit in an episode.")
-    fade: int = option(2048, "Divide by √(1 + transitions/fade), as counts do; 0 is never.", ge=0)
+    first_visit: bool | None = option(
+        None,
+        "Pay only at an observation's first visit in an episode. By default it does, unless the "
+        "observations are labels, such as `Discrete`: those name states, whose novelty is enough.",
+    )
+    fade: int = option(1024, "Divide by √(1 + transitions/fade), as counts do; 0 is never.", ge=0)
     raw: bool = option(False, "The paper's bare formula: scale 1, and none of the four above.")
     extrinsic: float = option(1.0, "The weight of the environment's reward; 0 drops it.", ge=0)
     window: int = option(4096, "Transitions that the moving means remember.", ge=1)
@@ -103,6 +107,8 @@ class Bonus(Component):
         return values
 
     def prepare(self) -> None:
+        if self.first_visit is None:
+            self.first_visit = not all(part.categorical for part in self.parts)
         self.coder = encoder_from(self.encoder or Exact(), self.seed)
         self.coder.attach(self.observation_space, self.action_space)
         self.shaper = Shaper()

@@ -19,6 +19,7 @@ from exploregym.rng import BONUS_STREAM, as_seed
 from exploregym.spaces import describe_space, rebuild_space, same_space
 from exploregym.wrappers.parts import parts_of
 
+Names = tuple[str, ...]
 _GIVEN = {"options", "seed", "observation_space", "action_space", "parts", "learning", "paying"}
 _SPACES = "observation_space", "action_space"
 
@@ -26,7 +27,7 @@ _SPACES = "observation_space", "action_space"
 class Stateful:
     """Its state is its attributes, but for those named in `constants`: `setup` remakes them."""
 
-    constants: ClassVar[tuple[str, ...]] = ()
+    constants: ClassVar[Names] = ()
 
     def learned(self) -> dict[str, Any]:
         skipped = {name for cls in type(self).__mro__ for name in vars(cls).get("constants", ())}
@@ -47,7 +48,7 @@ class Component(Configurable, Stateful):
     """A bonus or an encoder. Without `env` it takes its spaces from the first one that it wraps."""
 
     registry: ClassVar[Registry]
-    constants = (*_GIVEN, "_fresh")
+    constants: ClassVar[Names] = (*_GIVEN, "_fresh")
     learning = True
     observation_space: Space[Any]
     action_space: Space[Any]
@@ -89,13 +90,13 @@ class Component(Configurable, Stateful):
     def setup(self) -> None:
         """Build its own state, or raise `InputError` if it cannot handle the spaces."""
 
-    def members(self) -> Iterator["Component"]:
+    def components(self) -> Iterator["Component"]:
         """Itself, and the bonuses and encoders that it holds."""
         yield self
         for value in self.learned().values():
             for held in value if isinstance(value, list) else [value]:
                 if isinstance(held, Component):
-                    yield from held.members()
+                    yield from held.components()
 
     def frozen(self) -> contextlib.AbstractContextManager[None]:
         """Within this block it is used as usual, but learns nothing."""
@@ -103,7 +104,7 @@ class Component(Configurable, Stateful):
 
     @contextlib.contextmanager
     def switched_off(self, *flags: str) -> Iterator[None]:
-        before = [(m, flag, getattr(m, flag, True)) for m in self.members() for flag in flags]
+        before = [(m, flag, getattr(m, flag, True)) for m in self.components() for flag in flags]
         for member, flag, _ in before:
             member.switch(flag, False)
         try:

@@ -132,7 +132,10 @@ def _made(task: Any, final: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
         options = dict(task)
         limit = options.pop("max_episode_steps", final.spec.max_episode_steps)
         kwargs = final.spec.kwargs | options
-        task = gym.make(dataclasses.replace(final.spec, kwargs=kwargs, max_episode_steps=limit))
+        try:
+            return gym.make(dataclasses.replace(final.spec, kwargs=kwargs, max_episode_steps=limit))
+        except TypeError as error:
+            raise InputError(f"Cannot make the task {task!r}: {error}") from error
     made = make_env(task) if isinstance(task, str) else task() if callable(task) else task
     if not isinstance(made, gym.Env):
         raise InputError(

@@ -1,6 +1,6 @@
 """Sequential density models, and the bonuses that come from them (Bellemare et al. 2016)."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import Space
@@ -8,7 +8,7 @@ from gymnasium import Space
 from exploregym.errors import InputError, unknown
 from exploregym.options import option
 from exploregym.wrappers.base import Bonus, Scores, Transitions
-from exploregym.wrappers.component import Stateful
+from exploregym.wrappers.component import Names, Stateful
 from exploregym.wrappers.counts import Tally, few_outcomes
 from exploregym.wrappers.cts import LEVELS, ContextTrees
 from exploregym.wrappers.encoders import Exact, Grid, Whole, hash_weights
@@ -19,7 +19,7 @@ from exploregym.wrappers.parts import is_picture, parts_of, shrinker
 class Density(Stateful):
     """A model of the observations met. Write `log_probs` and `update`; its attributes are saved."""
 
-    constants = ("space",)
+    constants: ClassVar[Names] = ("space",)
 
     def __init__(self, space: Space[Any]) -> None:
         self.space = space
@@ -90,7 +90,7 @@ class Factored(Density):
     Real numbers are first cut into the cells of `grid`.
     """
 
-    constants = ("shares", "weights")
+    constants: ClassVar[Names] = ("shares", "weights")
     context = 2
 
     def setup(self) -> None:
@@ -122,7 +122,7 @@ class Factored(Density):
 class CTS(Density):
     """Context-tree switching on the observation's first picture, at 42×42 in eight greys."""
 
-    constants = ("part", "shrink")
+    constants: ClassVar[Names] = ("part", "shrink")
 
     def setup(self) -> None:
         pictures = [part for part in parts_of(self.space) if is_picture(part.space)]

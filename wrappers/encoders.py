@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from exploregym.errors import InputError
 from exploregym.options import option
 from exploregym.registry import ENCODERS, Registry
-from exploregym.wrappers.component import Component
+from exploregym.wrappers.component import Component, Names
 from exploregym.wrappers.features import Features, Rows
 from exploregym.wrappers.parts import WIDEST, Part, is_picture, shrinker
 
@@ -41,7 +41,7 @@ class Encoder(Component):
     """Write `setup`, which sets `sizes`, and `codes`; and `update` if it learns."""
 
     registry: ClassVar[Registry] = ENCODERS
-    constants = ("sizes", "_fingerprint")
+    constants: ClassVar[Names] = ("sizes", "_fingerprint")
     sizes: list[int]  # How many values each number of a code can take.
 
     def codes(self, obs: Any) -> Whole:
@@ -74,7 +74,7 @@ class Grid(Encoder):
     low: float | list[float] | None = option(None, "Lower bounds, in place of the space's.")
     high: float | list[float] | None = option(None, "Upper bounds, in place of the space's.")
 
-    constants = ("cutters",)
+    constants: ClassVar[Names] = ("cutters",)
     exact_up_to: ClassVar[int] = 0  # Whole amounts with no more values than this are not cut.
 
     def setup(self) -> None:
@@ -138,7 +138,7 @@ class Exact(Encoder):
     The key of a finite observation is the one that tabular agents use.
     """
 
-    constants = ("readers", "starts")
+    constants: ClassVar[Names] = ("readers", "starts")
 
     def setup(self) -> None:
         few = sum(part.size for part in self.parts if part.real) <= FEW
@@ -178,7 +178,7 @@ class Fitted(Encoder):
 
     warmup: int = option(2048, "Observations to fit to. Until then, codes may change.", ge=0)
 
-    constants = ("features",)
+    constants: ClassVar[Names] = ("features",)
 
     def prepare(self) -> None:
         self.features = Features(self.observation_space)

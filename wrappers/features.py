@@ -68,7 +68,7 @@ class _OneHot:
 
     def __call__(self, rows: Any) -> Rows:
         if self.table is not None:
-            return self.table.take(rows[:, 0] - self.low, axis=0)
+            return self.table.take(rows[:, 0] - self.low, axis=0)  # type: ignore[no-any-return]
         digits = (rows.astype(np.int64) - self.low)[:, self.columns] // self.units % self.bases
         hot = np.zeros((len(rows), self.size), np.float32)
         hot[np.arange(len(rows))[:, None], digits + self.starts] = 1

@@ -10,6 +10,7 @@ from exploregym import stack
 from exploregym.errors import InputError
 from exploregym.wrappers.base import Transitions
 from exploregym.wrappers.parts import Part, is_picture, mapped
+from exploregym.wrappers.single import BonusEnv
 from exploregym.wrappers.stream import Stream
 from exploregym.wrappers.vec_env import BonusVecEnv, vec_layers
 
@@ -49,7 +50,7 @@ def streams_of(venv: Any) -> list[Stream]:
     layers = list(vec_layers(venv))
     streams = [layer.stream for layer in layers if isinstance(layer, BonusVecEnv)]
     singles = (layer for env in getattr(layers[-1], "envs", ()) for layer in stack.layers(env))
-    return streams + [x.stream for x in singles if isinstance(getattr(x, "stream", 0), Stream)]
+    return streams + [layer.stream for layer in singles if isinstance(layer, BonusEnv)]
 
 
 class FreshRewards:

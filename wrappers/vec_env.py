@@ -7,6 +7,7 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecMonitor, VecNormalize
 
+from exploregym.errors import InputError
 from exploregym.wrappers.base import Bonus, Transitions
 from exploregym.wrappers.parts import copied, put, taken
 from exploregym.wrappers.stream import Combine, LastInfo, Stream

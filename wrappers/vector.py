@@ -10,7 +10,7 @@ from exploregym.wrappers.parts import copied, parts_of, put, taken
 from exploregym.wrappers.stream import Combine, Stream
 
 
-class BonusVectorEnv(VectorWrapper):  # type: ignore[type-arg]
+class BonusVectorEnv(VectorWrapper):
     """Adds one shared bonus to the rewards of all copies."""
 
     def __init__(self, env: Any, bonus: Bonus, combine: Combine | None = None) -> None:

@@ -35,23 +35,28 @@ def _wandering_noise(venv: VecEnv) -> OrnsteinUhlenbeckActionNoise:
     return OrnsteinUhlenbeckActionNoise(np.zeros(shape), np.full(shape, 0.2), dt=1.0)
 
 
+def _ppo_rate(venv: VecEnv) -> float:
+    return 5e-4 if _is_finite(venv) else 1e-3 if _is_small(venv) else 2.5e-4
+
+
 def _small_networks(policy: str) -> dict[str, Any]:
     layers = {} if policy == "CnnPolicy" else {"net_arch": [64, 64]}
     return layers | {"optimizer_kwargs": {"fused": True}}
 
 
-class PPO(DeepAgent, sb3.PPO):  # type: ignore[misc]
+class PPO(DeepAgent, sb3.PPO):
     """Proximal policy optimisation (Schulman et al. 2017), from Stable-Baselines3.
 
-    It updates after every 1024 transitions, for four epochs. `ent_coef` is 0.01, but 0.1 where the
-    observations are labels: there a policy soon rules an action out for all states at once.
+    It updates after every 1024 transitions, for four epochs. Where observations and actions are
+    labels, a policy soon rules an action out in all states at once, so there `ent_coef` is 0.1
+    rather than 0.01, and `learning_rate` 0.0005 rather than 0.001.
     """
 
     settings: ClassVar[dict[str, Any]] = {
         "n_steps": _every(1024),
         "batch_size": 256,
         "n_epochs": 4,
-        "learning_rate": lambda venv: 1e-3 if _is_small(venv) else 2.5e-4,
+        "learning_rate": _ppo_rate,
         "ent_coef": lambda venv: 0.1 if _is_finite(venv) else 0.01,
     }
 
@@ -59,13 +64,13 @@ class PPO(DeepAgent, sb3.PPO):  # type: ignore[misc]
         return {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
 
 
-class A2C(DeepAgent, sb3.A2C):  # type: ignore[misc]
+class A2C(DeepAgent, sb3.A2C):
     """Advantage actor–critic (Mnih et al. 2016), from Stable-Baselines3."""
 
     settings: ClassVar[dict[str, Any]] = {"n_steps": 16, "gae_lambda": 0.95, "ent_coef": 0.01}
 
 
-class DQN(DeepAgent, sb3.DQN):  # type: ignore[misc]
+class DQN(DeepAgent, sb3.DQN):
     """Deep Q-learning (Mnih et al. 2015), from Stable-Baselines3, with five-step returns."""
 
     settings: ClassVar[dict[str, Any]] = {
@@ -93,7 +98,7 @@ _ACTOR_CRITIC = {
 }
 
 
-class SAC(DeepAgent, sb3.SAC):  # type: ignore[misc]
+class SAC(DeepAgent, sb3.SAC):
     """Soft actor–critic (Haarnoja et al. 2018), from Stable-Baselines3, for continuous actions."""
 
     settings: ClassVar[dict[str, Any]] = _ACTOR_CRITIC | {"ent_coef": "auto_0.1"}
@@ -102,7 +107,7 @@ class SAC(DeepAgent, sb3.SAC):  # type: ignore[misc]
         return _small_networks(policy)
 
 
-class TD3(DeepAgent, sb3.TD3):  # type: ignore[misc]
+class TD3(DeepAgent, sb3.TD3):
     """Twin delayed DDPG (Fujimoto et al. 2018), from Stable-Baselines3, for continuous actions.
 
     It explores with Ornstein–Uhlenbeck noise, where SB3's default is to add none.

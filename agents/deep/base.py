@@ -55,7 +55,7 @@ class DeepAgent(Configurable, BaseAlgorithm):
     n_envs: int = option(8, "Copies of the environment, if given an id or a function.", ge=1)
     recompute: bool = option(True, "Work a bonus out afresh when a replay buffer is sampled.")
     own_bonus: Bonus | None
-    saved_bonus: dict[str, Any] | None
+    saved_bonus: Any  # The bonus's description, while a file is written or read.
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -133,12 +133,12 @@ class DeepAgent(Configurable, BaseAlgorithm):
 
     def _init_callback(self, callback: Any, progress_bar: bool = False) -> BaseCallback:
         self.refresh_replay()  # The environment or the buffer may have been replaced.
-        callback = super()._init_callback(callback, progress_bar)
+        theirs = super()._init_callback(callback, progress_bar)
         if self.bonus is None:
-            return callback
+            return theirs
         logger = BonusLogger()
         logger.init_callback(self)
-        both = CallbackList([callback, logger])
+        both = CallbackList([theirs, logger])
         both.model = self
         return both
 

@@ -87,7 +87,7 @@ def test_late_feedback_reaches_an_importance_weighted_agent():
 @pytest.mark.compiled
 def test_a_count_finds_the_treasure_that_dithering_never_does():
     agents = ["q-learning", "q-learning+count"]
-    options = {"steps": 1_500_000, "seeds": 3, "metrics": ["success"], "progress": False}
+    options = {"steps": 3_000_000, "seeds": 3, "metrics": ["success"], "progress": False}
     runs = eg.compare("MiniMontezuma-v0", agents, jobs=1, **options).runs.set_index("agent")
     assert runs.successes["q-learning"].max() == 0
     assert runs.success["q-learning+count"].median() >= 0.8

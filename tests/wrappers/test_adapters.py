@@ -104,8 +104,12 @@ WAYS = {
     "VecMonitor outside": lambda make: VecMonitor(with_bonus(DummyVecEnv([make]), raw=True)),
     "VecMonitor inside": lambda make: with_bonus(VecMonitor(DummyVecEnv([make])), raw=True),
     "VecNormalize": lambda make: with_bonus(VecNormalize(make_vec_env(make, 2)), raw=True),
-    "VecFrameStack outside": lambda make: VecFrameStack(CountBonus(make_vec_env(make, 2), raw=True), 2),
-    "VecFrameStack inside": lambda make: CountBonus(VecFrameStack(make_vec_env(make, 2), 2), raw=True),
+    "VecFrameStack outside": lambda make: VecFrameStack(
+        CountBonus(make_vec_env(make, 2), raw=True), 2
+    ),
+    "VecFrameStack inside": lambda make: CountBonus(
+        VecFrameStack(make_vec_env(make, 2), 2), raw=True
+    ),
 }
 
 

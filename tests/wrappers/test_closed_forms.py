@@ -1,5 +1,6 @@
 """Each formula, against numbers that a person can work out or a plain second calculation."""
 
+import copy
 import math
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import integrate, stats
 
 import exploregym as eg
 from exploregym import wrappers as w
+from exploregym.registry import BONUSES
 from exploregym.wrappers.cts import ContextTrees
 from exploregym.wrappers.densities import Empirical, Factored
 from exploregym.wrappers.encoders import Exact
@@ -182,7 +184,7 @@ def test_moments_match_numpy():
 
 
 def embedded(bonus, obs):
-    return bonus.nets["embedding"](bonus.standard(bonus.features(obs))).detach().numpy()
+    return bonus.nets["embedding"](bonus.standard(bonus.features(obs)))
 
 
 def test_e3b_is_the_elliptical_form(toys):
@@ -230,10 +232,22 @@ def test_noveld_is_the_rise_in_rnds_novelty(toys):
     np.testing.assert_allclose(found, np.maximum(novelty - 0.9 * novelty[::-1], 0), atol=1e-5)
 
 
+@pytest.mark.parametrize("name", [name for name in BONUSES if "neural" in BONUSES.targets[name]])
+def test_numpy_scores_as_torch_does_after_training_and_copying(toys, name):
+    bonus, rng = BONUSES[name]().attach(SIX, TWO), np.random.default_rng(0)
+    for _ in range(4):
+        bonus = copy.deepcopy(bonus)
+        steps = *rng.integers(6, size=(2, 128)), rng.integers(2, size=128)
+        bonus.score(toys.batch(*steps))
+        bonus.update(toys.batch(*steps))
+    quick, bonus.quick = bonus.score(toys.batch(*steps)), False
+    np.testing.assert_allclose(quick, bonus.score(toys.batch(*steps)), rtol=1e-3, atol=5e-3)
+
+
 def test_vime_matches_the_gradient_that_autograd_finds(toys):
     bonus, batch = w.VIME().attach(SIX, TWO), toys.batch([2], [1])
-    seen = bonus.inputs(batch)
-    misfit = bonus.error(*bonus.embedded(seen), seen.action).sum() / (2 * bonus.noise**2)
+    after, before, action = map(torch.tensor, bonus.inputs(bonus.rows(batch)))
+    misfit = bonus.error(*bonus.embedded(before, after), action).sum() / (2 * bonus.noise**2)
     slopes = torch.autograd.grad(misfit, list(bonus.nets["model"].parameters()))
     expected = sum((0.05 * slope).square().sum() for slope in slopes) / 2
     assert bonus.score(batch) == pytest.approx([expected.item()], rel=1e-4)
@@ -244,8 +258,8 @@ def test_vime_matches_the_gradient_that_autograd_finds(toys):
 )
 def test_what_was_met_scores_less_than_what_was_not(toys, name):
     bonus, rng = getattr(w, name)().attach(SIX, TWO), np.random.default_rng(0)
-    for _ in range(100):
-        obs, action = rng.integers(3, size=128), rng.integers(2, size=128)
+    for _ in range(160):
+        obs, action = rng.integers(3, size=256), rng.integers(2, size=256)
         bonus.update(toys.batch((obs + action) % 3, obs, action))
     familiar, new = bonus.score(toys.batch([1, 5], [0, 4], [1, 1]))
     assert new > 5 * familiar
@@ -259,7 +273,7 @@ def test_a_noisy_tv_fools_error_but_not_progress_or_disagreement(toys, name, foo
     bonus, rng = getattr(w, name)().attach(SIX, TWO), np.random.default_rng(0)
     means = []
     for _ in range(150):
-        batch = toys.batch(rng.integers(6, size=128), [0] * 128)
+        batch = toys.batch(rng.integers(6, size=256), [0] * 256)
         means.append(np.mean(bonus.score(batch)))
         bonus.update(batch)
     assert (np.mean(means[-20:]) > 0.2 * np.mean(means[:20])) == fooled

@@ -10,7 +10,7 @@ from torch.nn import functional
 from exploregym.options import option
 from exploregym.wrappers.encoders import Encoder, Whole
 from exploregym.wrappers.features import Rows
-from exploregym.wrappers.neural.base import Trained, as_array
+from exploregym.wrappers.neural.base import Trained
 from exploregym.wrappers.neural.networks import Mlp
 
 
@@ -23,7 +23,7 @@ class Autoencoder(Trained, Encoder):
 
     size: int = option(32, "Bits in the code.", ge=1, le=2**12)
     learning_rate = 3e-3
-    batch_size = 64
+    every = 64
     warmup: int = option(20_000, "Observations to train on. Until then, codes may change.", ge=0)
 
     def build(self) -> dict[str, nn.Module]:
@@ -32,8 +32,7 @@ class Autoencoder(Trained, Encoder):
         return {"encoder": self.embedding(), "decoder": decoder}
 
     def codes(self, obs: Any) -> Whole:
-        with torch.inference_mode():
-            logits = as_array(self.nets["encoder"](self.standard(self.features(obs))))
+        logits = self.evaluate(self.nets["encoder"], self.standard(self.features(obs)))
         return np.asarray(logits > 0, np.int64)
 
     def update(self, obs: Any) -> None:
@@ -41,7 +40,7 @@ class Autoencoder(Trained, Encoder):
             self.remember([self.features(obs)])
 
     def train_on(self, rows: list[Rows]) -> None:
-        inputs = self.standard(rows[0])
+        inputs = self.tensor(self.standard(rows[0]))
         code = self.nets["encoder"](inputs).sigmoid()
         noise = self.tensor(self.rng.uniform(-0.3, 0.3, code.shape).astype(np.float32))
         misfit = functional.mse_loss(self.nets["decoder"](code + noise - 0.5), inputs)

@@ -1,37 +1,40 @@
 """What all neural bonuses share: their inputs, their memory, and when they train."""
 
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from exploregym.errors import InputError
 from exploregym.options import option
 from exploregym.wrappers.base import Bonus, Scores, Transitions
-from exploregym.wrappers.component import Component
+from exploregym.wrappers.component import Component, Names
 from exploregym.wrappers.features import Features, Moments, Rows
-from exploregym.wrappers.neural.networks import Mlp, embedding
+from exploregym.wrappers.neural.networks import Array, Mlp, embedding
 from exploregym.wrappers.parts import WIDEST
 
 
 class Trained(Component):
-    """It keeps the latest rows, and trains on a sample of them whenever `batch_size` are new.
+    """It keeps the latest rows, and trains on a sample of them whenever `every` are new.
 
     Inputs are standardised by their running moments and clipped to ±5, as by Burda et al. (2018).
     A subclass puts its networks in `self.nets` in `build`, and writes `loss`.
     """
 
     device: Any = option("cpu", "Where the networks run, as torch names it.")
-    learning_rate: float = option(1e-3, "Adam's step size.", gt=0)
-    batch_size: int = option(128, "Transitions in a gradient step, and between two.", ge=1)
+    learning_rate: float = option(2e-3, "Adam's step size.", gt=0)
+    batch_size: int = option(128, "Transitions in a gradient step.", ge=1)
+    every: int = option(256, "Transitions between two gradient steps.", ge=1)
     memory: int = option(2048, "The latest transitions, from which it trains.", ge=1, le=10**7)
     hidden: int = option(64, "Units in a hidden layer.", ge=1, le=2**14)
     size: int = option(32, "Numbers in an embedding.", ge=1, le=2**12)
 
-    constants = ("features", "place", "on_cpu")
+    constants: ClassVar[Names] = ("features", "place", "quick", "nets")
 
     def build(self) -> dict[str, nn.Module]:
         """Its networks by name. Those that need no gradient stay as they were drawn."""
@@ -45,14 +48,15 @@ class Trained(Component):
             self.place = torch.empty(0, device=self.device).device
         except (RuntimeError, AssertionError, TypeError, ImportError) as error:
             raise InputError(f"Cannot use the device {self.device!r}: {error}") from None
-        self.on_cpu = self.place.type == "cpu"
         self.features = Features(self.observation_space)
+        self.quick = self.place.type == "cpu" and not self.features.pictures  # NumPy can score.
         self.moments = Moments(self.features.size)
         self.middle, self.gain = (np.full(self.features.size, x, np.float32) for x in (0, 1))
         self.kept: list[Rows] = []
         self.met, self.due = 0, 2
-        self.nets: Any = nn.ModuleDict(self.build()).to(self.place)
-        trained = [weight for weight in self.nets.parameters() if weight.requires_grad]
+        self.nets: dict[str, Any] = self.build()
+        self.weights = nn.ModuleDict(self.nets).to(self.place)
+        trained = [weight for weight in self.weights.parameters() if weight.requires_grad]
         self.optimizer = trained and torch.optim.Adam(trained, self.learning_rate, fused=True)
 
     def embedding(self, size: int | None = None) -> Any:
@@ -60,12 +64,19 @@ class Trained(Component):
         return embedding(self.features, [self.hidden, size or self.size], self.rng)
 
     def tensor(self, rows: Rows) -> Tensor:
-        return torch.from_numpy(rows) if self.on_cpu else torch.from_numpy(rows).to(self.place)
+        return torch.from_numpy(rows).to(self.place)
 
-    def standard(self, rows: Rows) -> Tensor:
+    def standard(self, rows: Rows) -> Rows:
         rows = rows - self.middle
         rows *= self.gain
-        return self.tensor(rows).clamp_(-5, 5)
+        return np.minimum(np.maximum(rows, -5, out=rows), 5, out=rows)
+
+    def evaluate(self, function: Callable[..., Array], *inputs: Rows) -> NDArray[Any]:
+        """A function of the networks, with no gradient, by the quickest way."""
+        if self.quick:
+            return function(*inputs)  # type: ignore[no-any-return]
+        with torch.inference_mode():
+            return np.asarray(function(*map(self.tensor, inputs)).cpu())
 
     def remember(self, columns: list[Rows]) -> None:
         """Keep these rows, and train if it is time. The first column holds observations."""
@@ -84,11 +95,11 @@ class Trained(Component):
         self.moments.count = self.met
         self.middle = self.moments.mean.astype(np.float32)
         self.gain = (1 / np.sqrt(self.moments.variance + 1e-16)).astype(np.float32)
-        for _ in range(max(1, new // self.batch_size) if self.optimizer else 0):
+        for _ in range(max(1, new // self.every) if self.optimizer else 0):
             sample = self.rng.integers(min(self.met, self.memory), size=self.batch_size)
             with torch.enable_grad():
                 self.train_on([kept[sample] for kept in self.kept])
-        self.due = self.met + min(self.met, self.batch_size)
+        self.due = self.met + min(self.met, self.every)
 
     def descend(self, loss: Tensor) -> None:
         optimizer: Any = self.optimizer
@@ -98,29 +109,23 @@ class Trained(Component):
             weight.grad = None
 
 
-class Seen(NamedTuple):
-    """Transitions as the networks take them. `before` and `action` are there if `uses_action`."""
-
-    after: Tensor
-    before: Tensor
-    action: Tensor
-
-
 class NeuralBonus(Trained, Bonus):
-    """A subclass writes `build`, `novelty` and `loss`."""
+    """A subclass writes `build`, `novelty` and `loss`.
 
-    uses_action: ClassVar[bool] = True  # False: it looks at the next observation alone.
-    constants = ("actions", "action_middle", "action_gain")
+    The last two take the next observations, the observations and the actions, as standardised
+    rows; or only the first, if `uses_action` is false.
+    """
 
-    def novelty(self, seen: Seen) -> Tensor:
-        raise NotImplementedError
+    uses_action: ClassVar[bool] = True
+    constants: ClassVar[Names] = ("actions", "action_middle", "action_gain")
 
-    def loss(self, seen: Seen) -> Tensor:
-        raise NotImplementedError
+    novelty: Callable[..., Array]
+    loss: Callable[..., Tensor]
 
     def setup(self) -> None:
         self.actions = Features(self.action_space)
-        self.action_middle = self.action_gain = None
+        self.action_middle: Any = None
+        self.action_gain: Any = None
         if isinstance(self.action_space, spaces.Box):
             low, high = self.actions.parts[0].bounds()
             bounded = (low < high) & (high - low < WIDEST)
@@ -136,23 +141,17 @@ class NeuralBonus(Trained, Bonus):
             action = (action - self.action_middle) * self.action_gain
         return [self.features(batch.next_obs), self.features(batch.obs), action]
 
-    def seen_in(self, rows: list[Rows]) -> Seen:
-        if not self.uses_action:
-            return Seen(*[self.standard(rows[0])] * 3)
-        return Seen(self.standard(rows[0]), self.standard(rows[1]), self.tensor(rows[2]))
-
-    def inputs(self, batch: Transitions) -> Seen:
-        return self.seen_in(batch.once(self.rows))
+    def inputs(self, rows: list[Rows]) -> list[Rows]:
+        return [*map(self.standard, rows[:2]), *rows[2:]]
 
     def score(self, batch: Transitions) -> Scores:
-        with torch.inference_mode():
-            return as_array(self.novelty(batch.once(self.inputs)))
+        return self.evaluate(self.novelty, *self.inputs(batch.once(self.rows)))
 
     def update(self, batch: Transitions) -> None:
         self.remember(batch.once(self.rows))
 
     def train_on(self, rows: list[Rows]) -> None:
-        self.descend(self.loss(self.seen_in(rows)))
+        self.descend(self.loss(*map(self.tensor, self.inputs(rows))))
 
     def forward_model(self, members: int = 0) -> Mlp:
         """A new network from an embedding and an action to the next embedding."""
@@ -167,13 +166,3 @@ class NeuralBonus(Trained, Bonus):
         if isinstance(self.action_space, spaces.Discrete):
             return functional.cross_entropy(guess, action)
         return functional.mse_loss(guess, action)
-
-
-def as_array(tensor: Tensor) -> Any:
-    return (tensor if tensor.is_cpu else tensor.cpu()).numpy()
-
-
-def distance(one: Tensor, other: Tensor) -> Tensor:
-    """The squared distance between each pair of rows."""
-    apart = one - other
-    return torch.linalg.vecdot(apart, apart)  # type: ignore[no-any-return]

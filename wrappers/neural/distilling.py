@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from exploregym.options import option
 from exploregym.wrappers.base import Scores, Transitions
 from exploregym.wrappers.features import Rows
-from exploregym.wrappers.neural.base import NeuralBonus, Seen, as_array, distance
+from exploregym.wrappers.neural.base import NeuralBonus
+from exploregym.wrappers.neural.networks import Array, distance, joined
 
 
 class RND(NeuralBonus):
@@ -25,14 +25,14 @@ class RND(NeuralBonus):
     def build(self) -> dict[str, nn.Module]:
         return {"target": self.embedding().requires_grad_(False), "predictor": self.embedding()}
 
-    def error(self, inputs: Tensor) -> Tensor:
+    def error(self, inputs: Array) -> Array:
         return distance(self.nets["predictor"](inputs), self.nets["target"](inputs))
 
-    def novelty(self, seen: Seen) -> Tensor:
-        return self.error(seen.after)
+    def novelty(self, after: Array, *rest: Array) -> Array:
+        return self.error(after)
 
-    def loss(self, seen: Seen) -> Tensor:
-        return self.error(seen.after).mean()
+    def loss(self, after: Array, *rest: Array) -> Array:
+        return self.error(after).mean()
 
 
 class NovelD(RND):
@@ -48,9 +48,9 @@ class NovelD(RND):
     def check_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         return super().check_options({"first_visit": True, **given})
 
-    def novelty(self, seen: Seen) -> Tensor:
-        after, before = self.error(torch.cat([seen.after, seen.before])).sqrt_().chunk(2)
-        return after.sub(before, alpha=self.alpha).relu_()
+    def novelty(self, after: Array, *rest: Array) -> Array:
+        lengths = self.error(joined(after, rest[0], axis=0)) ** 0.5
+        return (lengths[: len(after)] - self.alpha * lengths[len(after) :]).clip(0)
 
 
 class RE3(NeuralBonus):
@@ -67,9 +67,7 @@ class RE3(NeuralBonus):
         return {"embedding": self.embedding().requires_grad_(False)}
 
     def embedded(self, batch: Transitions) -> Rows:
-        with torch.inference_mode():
-            points: Rows = as_array(self.nets["embedding"](batch.once(self.inputs).after))
-        return points
+        return self.evaluate(self.nets["embedding"], *self.inputs(batch.once(self.rows)))
 
     def score(self, batch: Transitions) -> Scores:
         points, known = batch.once(self.embedded), min(self.met, self.memory)

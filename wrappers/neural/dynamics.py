@@ -4,12 +4,12 @@ import copy
 import math
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.nn import functional
 
 from exploregym.options import option
-from exploregym.wrappers.neural.base import NeuralBonus, Seen, distance
-from exploregym.wrappers.neural.networks import Mlp, drawn
+from exploregym.wrappers.neural.base import NeuralBonus
+from exploregym.wrappers.neural.networks import Array, Mlp, distance, drawn, joined, library
 
 
 class Dynamics(NeuralBonus):
@@ -18,25 +18,25 @@ class Dynamics(NeuralBonus):
     def build(self) -> dict[str, nn.Module]:
         return {"embedding": self.embedding().requires_grad_(False), "model": self.forward_model()}
 
-    def embed(self, inputs: Tensor) -> Tensor:
-        return self.nets["embedding"](inputs)  # type: ignore[no-any-return]
+    def embed(self, inputs: Array) -> Array:
+        return self.nets["embedding"](inputs)
 
-    def embedded(self, seen: Seen) -> tuple[Tensor, Tensor]:
+    def embedded(self, before: Array, after: Array) -> tuple[Array, Array]:
         """φ(s) and φ(s′)."""
-        before, after = self.embed(torch.cat([seen.before, seen.after])).chunk(2)
-        return before, after
+        both = self.embed(joined(before, after, axis=0))
+        return both[: len(before)], both[len(before) :]
 
-    def error(self, before: Tensor, after: Tensor, action: Tensor, model: str = "model") -> Tensor:
+    def error(self, before: Array, after: Array, action: Array, model: str = "model") -> Array:
         """‖f(φ(s), a) − φ(s′)‖². No gradient reaches φ, which would collapse to lower it."""
-        if before.requires_grad:
+        if library(before) is torch:
             before, after = before.detach(), after.detach()
-        return distance(self.nets[model](torch.cat([before, action], 1)), after)
+        return distance(self.nets[model](joined(before, action)), after)
 
-    def novelty(self, seen: Seen) -> Tensor:
-        return self.error(*self.embedded(seen), seen.action)
+    def novelty(self, after: Array, before: Array, action: Array) -> Array:
+        return self.error(*self.embedded(before, after), action)
 
-    def loss(self, seen: Seen) -> Tensor:
-        return self.error(*self.embedded(seen), seen.action).mean()
+    def loss(self, after: Array, before: Array, action: Array) -> Array:
+        return self.error(*self.embedded(before, after), action).mean()
 
 
 class PredictionError(Dynamics):
@@ -49,10 +49,10 @@ class PredictionError(Dynamics):
         decoder = Mlp([self.size, self.hidden, self.features.size], self.rng)
         return {"embedding": self.embedding(), "model": self.forward_model(), "decoder": decoder}
 
-    def loss(self, seen: Seen) -> Tensor:
-        before, after = self.embedded(seen)
-        rebuilt = functional.mse_loss(self.nets["decoder"](after), seen.after)
-        return rebuilt + self.error(before, after, seen.action).mean()
+    def loss(self, after: Array, before: Array, action: Array) -> Array:
+        codes = self.embedded(before, after)
+        rebuilt = functional.mse_loss(self.nets["decoder"](codes[1]), after)
+        return rebuilt + self.error(*codes, action).mean()
 
 
 class LearningProgress(Dynamics):
@@ -62,17 +62,17 @@ class LearningProgress(Dynamics):
     moving average of the weights, and both predict a fixed random embedding.
     """
 
-    lag: float = option(20.0, "The older model's age, in gradient steps.", ge=1)
+    lag: float = option(10.0, "The older model's age, in gradient steps.", ge=1)
 
     def build(self) -> dict[str, nn.Module]:
         nets = super().build()
         return nets | {"older": copy.deepcopy(nets["model"]).requires_grad_(False)}
 
-    def novelty(self, seen: Seen) -> Tensor:
-        step = *self.embedded(seen), seen.action
+    def novelty(self, after: Array, before: Array, action: Array) -> Array:
+        step = *self.embedded(before, after), action
         return self.error(*step, "older") - self.error(*step)
 
-    def descend(self, loss: Tensor) -> None:
+    def descend(self, loss: Array) -> None:
         models = self.nets["older"].parameters(), self.nets["model"].parameters()
         for older, newer in zip(*models, strict=True):
             older.lerp_(newer.detach(), 1 / self.lag)
@@ -83,22 +83,23 @@ class ICM(Dynamics):
     """The intrinsic curiosity module: ½‖f(φ(s), a) − φ(s′)‖² (Pathak et al. 2017).
 
     φ is learned by predicting the action from φ(s) and φ(s′), so it has no reason to keep what the
-    agent cannot affect. Unlike in the paper, the forward loss does not train φ, and φ is
-    layer-normalised: otherwise it keeps growing, and the forward model never catches up.
+    agent cannot affect. Unlike in the paper, the forward loss does not train φ, and φ is scaled
+    to a mean square of 1: otherwise it keeps growing, and the forward model never catches up.
     """
 
     def build(self) -> dict[str, nn.Module]:
         models = {"model": self.forward_model(), "inverse": self.inverse_model()}
         return {"embedding": self.embedding(), **models}
 
-    def embed(self, inputs: Tensor) -> Tensor:
-        return functional.layer_norm(super().embed(inputs), (self.size,))
+    def embed(self, inputs: Array) -> Array:
+        points = super().embed(inputs)
+        return points * (distance(points, 0)[:, None] / self.size) ** -0.5
 
-    def novelty(self, seen: Seen) -> Tensor:
-        return super().novelty(seen).mul_(0.5)
+    def novelty(self, after: Array, before: Array, action: Array) -> Array:
+        return super().novelty(after, before, action) / 2
 
-    def loss(self, seen: Seen) -> Tensor:
-        step = *self.embedded(seen), seen.action
+    def loss(self, after: Array, before: Array, action: Array) -> Array:
+        step = *self.embedded(before, after), action
         return self.inverse_loss(*step) + self.error(*step).mean()
 
 
@@ -114,13 +115,13 @@ class Disagreement(Dynamics):
     def build(self) -> dict[str, nn.Module]:
         return super().build() | {"model": self.forward_model(self.members)}
 
-    def novelty(self, seen: Seen) -> Tensor:
-        before = self.nets["embedding"](seen.before)
-        guesses = self.nets["model"](torch.cat([before, seen.action], 1))
-        return distance(guesses, guesses.mean(0)).mean(0)
+    def novelty(self, after: Array, before: Array, action: Array) -> Array:
+        before = self.nets["embedding"](before)
+        guesses = self.nets["model"](joined(before, action))
+        return distance(guesses, guesses.sum(0) / self.members).sum(0) / self.members
 
-    def loss(self, seen: Seen) -> Tensor:
-        errors = self.error(*self.embedded(seen), seen.action)
+    def loss(self, after: Array, before: Array, action: Array) -> Array:
+        errors = self.error(*self.embedded(before, after), action)
         return (errors * self.tensor(self.rng.random(errors.shape, "float32").round())).mean()
 
 
@@ -143,28 +144,29 @@ class VIME(Dynamics):
             nn.init.constant_(weight, math.log(self.prior / 10))
         return nets | {"log_spread": log_spread}
 
-    def novelty(self, seen: Seen) -> Tensor:
-        before, after = self.embedded(seen)
-        (weight, bias), (last, last_bias) = self.nets["model"].layers
-        inputs = torch.cat([before, seen.action], 1)
-        hidden = torch.addmm(bias, inputs, weight).relu_()
-        slope = (after - torch.addmm(last_bias, hidden, last)) / self.noise**2
+    def novelty(self, after: Array, before: Array, action: Array) -> Array:
+        before, after = self.embedded(before, after)
+        xp, nets = library(before), (self.nets["model"], self.nets["log_spread"])
+        means, log_spreads = (net.layers if xp is torch else net.arrays for net in nets)
+        (weight, bias), (last, last_bias) = means
+        inputs = joined(before, action)
+        hidden = (inputs @ weight + bias).clip(0)
+        slope = (after - hidden @ last - last_bias) / self.noise**2
         # A weight's gradient is its input times its unit's slope, so no outer product is needed.
-        layers = (inputs, slope @ last.T * (hidden > 0)), (hidden, slope)
-        gain = torch.zeros_like(slope[:, 0])
-        for (x, slopes), logs in zip(layers, self.nets["log_spread"].layers, strict=True):
-            variances = torch.addmm((2 * logs[1]).exp_(), x * x, (2 * logs[0]).exp_())
-            gain += torch.linalg.vecdot(variances, slopes * slopes)
+        layers, gain = ((inputs, slope @ last.T * (hidden > 0)), (hidden, slope)), 0.0
+        for (x, slopes), logs in zip(layers, log_spreads, strict=True):
+            variances = (x * x) @ xp.exp(2 * logs[0]) + xp.exp(2 * logs[1])
+            gain += (variances * slopes * slopes).sum(1)
         return gain / 2
 
-    def loss(self, seen: Seen) -> Tensor:
-        before, after = self.embedded(seen)
+    def loss(self, after: Array, before: Array, action: Array) -> Array:
+        before, after = self.embedded(before, after)
         weights, complexity = [], torch.zeros((), device=self.place)
         beliefs = self.nets["model"].parameters(), self.nets["log_spread"].parameters()
         for mean, log_spread in zip(*beliefs, strict=True):
             spread = log_spread.exp()
             weights.append(mean + spread * drawn(self.rng, mean.shape, 1).to(self.place))
             complexity += ((mean**2 + spread**2) / (2 * self.prior**2) - log_spread).sum()
-        hidden = torch.addmm(weights[1], torch.cat([before, seen.action], 1), weights[0]).relu()
+        hidden = torch.addmm(weights[1], joined(before, action), weights[0]).relu()
         misfit = distance(torch.addmm(weights[3], hidden, weights[2]), after).mean()
         return misfit / (2 * self.noise**2) + complexity / self.met

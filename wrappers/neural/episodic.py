@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from exploregym.options import option
 from exploregym.wrappers.base import Episodic, Scores, Transitions
 from exploregym.wrappers.encoders import Whole
 from exploregym.wrappers.features import Moments, Rows
-from exploregym.wrappers.neural.base import Seen, as_array, distance
 from exploregym.wrappers.neural.dynamics import Dynamics
+from exploregym.wrappers.neural.networks import Array, distance
 
 
 class Controllable(Dynamics):
@@ -20,19 +19,14 @@ class Controllable(Dynamics):
     def build(self) -> dict[str, nn.Module]:
         return {"embedding": self.embedding(), "inverse": self.inverse_model()}
 
-    def loss(self, seen: Seen) -> Tensor:
-        return self.inverse_loss(*self.embedded(seen), seen.action)
-
-    def points(self, inputs: Tensor) -> Rows:
-        with torch.inference_mode():
-            points: Rows = as_array(self.nets["embedding"](inputs))
-        return points
+    def loss(self, after: Array, before: Array, action: Array) -> Array:
+        return self.inverse_loss(*self.embedded(before, after), action)
 
     def start_points(self, obs: Any) -> Rows:
-        return self.points(self.standard(self.features(obs)))
+        return self.evaluate(self.embed, self.standard(self.features(obs)))
 
     def next_points(self, batch: Transitions) -> Rows:
-        return self.points(self.standard(batch.once(self.rows)[0]))
+        return self.evaluate(self.embed, self.standard(batch.once(self.rows)[0]))
 
 
 class RIDE(Controllable):
@@ -43,8 +37,8 @@ class RIDE(Controllable):
 
     visit_power = 0.5
 
-    def novelty(self, seen: Seen) -> Tensor:
-        return distance(*self.embedded(seen)).sqrt_()
+    def novelty(self, after: Array, before: Array, action: Array) -> Array:
+        return distance(*self.embedded(before, after)) ** 0.5
 
 
 class E3B(Controllable):
@@ -96,11 +90,11 @@ class NGU(Controllable):
         random = {"target": self.embedding().requires_grad_(False), "predictor": self.embedding()}
         return super().build() | random
 
-    def novelty(self, seen: Seen) -> Tensor:
-        return distance(self.nets["predictor"](seen.after), self.nets["target"](seen.after))
+    def novelty(self, after: Array, before: Array, action: Array) -> Array:
+        return distance(self.nets["predictor"](after), self.nets["target"](after))
 
-    def loss(self, seen: Seen) -> Tensor:
-        return super().loss(seen) + self.novelty(seen).mean()
+    def loss(self, after: Array, before: Array, action: Array) -> Array:
+        return super().loss(after, before, action) + self.novelty(after, before, action).mean()
 
     def surprise(self, batch: Transitions) -> Any:
         return super().score(batch)

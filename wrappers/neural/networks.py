@@ -1,8 +1,13 @@
-"""Small networks. A step scores only a few rows, so each layer is a single call into torch."""
+"""Small networks, which take a tensor or a NumPy array.
 
+A step scores only a few rows, and then the time goes into making calls, where NumPy is three times
+as quick as torch. So formulas are written once, with what the two libraries have in common.
+"""
+
+import functools
 import itertools
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -10,6 +15,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from exploregym.wrappers.features import SIDE, Features
+
+Array: TypeAlias = Any  # A tensor, or on the CPU an array.
+
+
+def library(x: Array) -> Any:
+    return np if isinstance(x, np.ndarray) else torch
+
+
+def joined(*parts: Array, axis: int = 1) -> Array:
+    return library(parts[0]).concatenate(parts, axis)
+
+
+def distance(one: Array, other: Array) -> Array:
+    """The squared distance between each pair of rows."""
+    apart = one - other
+    return np.vecdot(apart, apart) if isinstance(apart, np.ndarray) else apart.square().sum(-1)
 
 
 def drawn(rng: np.random.Generator, shape: tuple[int, ...], variance: float) -> Tensor:
@@ -34,7 +55,20 @@ class Mlp(nn.Module):
             self.layers.append((weight, bias))
         self.members = members
 
-    def __call__(self, x: Tensor) -> Tensor:
+    @functools.cached_property
+    def arrays(self) -> list[tuple[Any, Any]]:
+        """`layers` as NumPy sees them, in the same memory."""
+        return [(weight.detach().numpy(), bias.detach().numpy()) for weight, bias in self.layers]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "arrays"}
+
+    def __call__(self, x: Array) -> Array:
+        if isinstance(x, np.ndarray):
+            for i, (weight, bias) in enumerate(self.arrays):
+                x = (np.maximum(x, 0, out=x) if i else x) @ weight
+                x += bias
+            return x
         layer = torch.baddbmm if self.members else torch.addmm
         if self.members:
             x = x.expand(self.members, *x.shape)

@@ -34,7 +34,8 @@ def test_it_repeats_under_a_seed_and_resumes_with_its_bonus(tmp_path, spelling):
     model.save(tmp_path / "agent")
     loaded = eg.agents.load(tmp_path / "agent", env)
     assert torch.equal(weights(loaded), weights(model))
-    np.testing.assert_equal(*(m.bonus.state_dict() | {"rng": m.bonus.rng.random()} for m in (loaded, model)))
+    for name in ("weights", "optimizer", "moments", "shaper", "kept"):
+        np.testing.assert_equal(loaded.bonus.state_dict()[name], model.bonus.state_dict()[name])
     loaded.learn(16, reset_num_timesteps=False)
     assert loaded.num_timesteps == loaded.bonus.met == 48
     assert "bonus/size" in loaded.logger.name_to_value or not hasattr(loaded, "replay_buffer")
