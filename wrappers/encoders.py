@@ -70,7 +70,7 @@ class Grid(Encoder):
     wide far from it. A picture is first made grey and 16×16. Labels are kept as they are.
     """
 
-    bins: int = option(16, "Cells for each number.", ge=1, le=10**6)
+    bins: int = option(12, "Cells for each number.", ge=1, le=10**6)
     low: float | list[float] | None = option(None, "Lower bounds, in place of the space's.")
     high: float | list[float] | None = option(None, "Upper bounds, in place of the space's.")
 
