@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from exploregym.agents.bandit.base import BanditPolicy, Bounded
-from exploregym.agents.bandit.weights import Weights
-from exploregym.agents.rules import largest
+from exploregym.agents.bandit.weights import CoolingWeights, Weights
+from exploregym.agents.rules import largest, softmax
 from exploregym.errors import InputError
 from exploregym.kernel import Floats
 from exploregym.options import option
@@ -85,7 +85,7 @@ class Exp3(ImportanceWeighted):
             rate = math.sqrt(2 * per_arm / self.horizon)
         else:
             self.anytime, rate = per_arm, math.sqrt(per_arm)
-        self.weights = Weights(self.n_actions, rate)
+        self.weights = (CoolingWeights if self.anytime else Weights)(self.n_actions, rate)
 
     def choose(self) -> int:
         arm = self.weights.draw(self.rng)
@@ -97,9 +97,10 @@ class Exp3(ImportanceWeighted):
 
     def revise(self, arm: int, reward: float) -> None:
         if gain := reward if self.uniform else reward - 1:
-            self.weights.set_score(arm, self.weights.scores[arm] + gain / self.probability)
+            gain /= max(self.probability, 1e-200)  # Scores must stay finite.
+            self.weights.set_score(arm, self.weights.scores[arm] + gain)
         if self.anytime:
-            self.weights.set_rate(math.sqrt(self.anytime / (self.t + 1)))
+            self.weights.cool(math.sqrt(self.anytime / (self.t + 1)))
 
     def probabilities(self) -> Floats:
         return (1 - self.uniform) * self.weights.all() + self.uniform / self.n_actions
@@ -152,7 +153,6 @@ class Hedge(Bounded, BanditPolicy):
     """
 
     horizon: int | None = option(None, "The number of rounds, if it is known.", ge=1)
-    weights: Weights
     rounds: int  # The horizon, or 0.
 
     def setup(self) -> None:
@@ -162,19 +162,16 @@ class Hedge(Bounded, BanditPolicy):
                 "or use exp3."
             )
         self.rounds = self.horizon or 0
-        self.weights = Weights(self.n_actions, self.rate())
 
     def rate(self) -> float:
         rounds = self.rounds or self.t // self.n_actions + 1
         return math.sqrt(8 * math.log(self.n_actions) / rounds)
 
     def choose(self) -> int:
-        return self.weights.draw(self.rng)
-
-    def revise(self, arm: int, reward: float) -> None:
-        self.weights.set_score(arm, self.sums[arm])
-        if self.t % self.n_actions == 0:
-            self.weights.set_rate(self.rate())
+        softmax(self.sums, self.rate(), self.scratch)
+        return self.rng.choice(self.scratch)
 
     def probabilities(self) -> Floats:
-        return self.weights.all()
+        chances = np.zeros(self.n_actions)
+        softmax(self.sums, self.rate(), chances)
+        return chances

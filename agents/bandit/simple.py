@@ -149,7 +149,7 @@ class Softmax(BanditPolicy):
     untried: int
 
     def setup(self) -> None:
-        self.weights = Weights(self.n_actions, 1 / self.temperature)
+        self.weights = Weights(self.n_actions, min(1 / self.temperature, 1e200))
         self.untried = self.n_actions
 
     def choose(self) -> int:

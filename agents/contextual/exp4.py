@@ -9,9 +9,8 @@ import numpy as np
 
 from exploregym.agents.bandit.base import Bounded
 from exploregym.agents.bandit.scaling import Scale, unit_scale
-from exploregym.agents.bandit.weights import Weights
 from exploregym.agents.contextual.base import MOST_NUMBERS, ContextualPolicy
-from exploregym.agents.rules import argmax
+from exploregym.agents.rules import argmax, softmax
 from exploregym.errors import InputError
 from exploregym.jit import bind
 from exploregym.kernel import Floats
@@ -30,7 +29,9 @@ class Exp4(Bounded, ContextualPolicy):
     horizon: int | None = option(None, "The number of steps T, if it is known.", ge=1)
     n_experts: int | None = option(None, "N, if there is no environment.", ge=1, le=MOST_NUMBERS)
     weighs_by_probability = True
-    weights: Weights
+    scores: Floats  # −L
+    shares: Floats  # q
+    rate: float
     scale: Scale
     mixture: Floats
     anytime: float  # ln N/K, or 0 if the rate is fixed.
@@ -54,14 +55,14 @@ class Exp4(Bounded, ContextualPolicy):
         truncated: bool,
     ) -> None:
         loss = (1 - self.scale.apply(reward)) / self.probability
-        for expert in range(self.weights.scores.size):
+        for expert in range(self.scores.size):
             blame = loss * seen[expert * self.n_actions + action]
             if blame > 0:
-                self.weights.set_score(expert, self.weights.scores[expert] - blame)
+                self.scores[expert] -= blame
         self.t += 1
         if self.anytime:
-            self.weights.set_rate(math.sqrt(self.anytime / (self.t + 1)))
-        self.weights.total()
+            self.rate = math.sqrt(self.anytime / (self.t + 1))
+        softmax(self.scores, self.rate, self.shares)
 
     def exploit(self, seen: Floats, step: int) -> int:
         self.mix(seen)
@@ -71,8 +72,8 @@ class Exp4(Bounded, ContextualPolicy):
         mixture = self.mixture
         for arm in range(mixture.size):
             mixture[arm] = 0.0
-        for expert in range(self.weights.scores.size):
-            trust, total = self.weights.chance(expert), 0.0
+        for expert in range(self.scores.size):
+            trust, total = self.shares[expert], 0.0
             for arm in range(mixture.size):
                 chance = advice[expert * mixture.size + arm]
                 mixture[arm] = min(1.0, mixture[arm] + trust * chance)
@@ -105,10 +106,8 @@ class Exp4(Bounded, ContextualPolicy):
         self.mixture = np.zeros(self.n_actions)
         per_arm = math.log(n_experts) / self.n_actions
         self.anytime = 0.0 if self.horizon else per_arm
-        self.weights = Weights(
-            n_experts, math.sqrt(self.anytime or 2 * per_arm / (self.horizon or 1))
-        )
-        self.weights.total()
+        self.rate = math.sqrt(self.anytime or 2 * per_arm / (self.horizon or 1))
+        self.scores, self.shares = np.zeros(n_experts), np.full(n_experts, 1 / n_experts)
 
     def act(self, obs: Any = None) -> Any:
         action = super().act(obs)
@@ -148,7 +147,7 @@ class Exp4(Bounded, ContextualPolicy):
 
     def trust(self) -> Floats:
         """The weight q of each expert."""
-        return self.weights.all()
+        return self.shares.copy()
 
     @functools.cached_property
     def _mix(self) -> Any:

@@ -8,7 +8,7 @@ import exploregym as eg
 from exploregym.agents.bandit.beta_sampling import CoinBeta, FastBeta, SparseBeta
 from exploregym.agents.bandit.race import Race, Scan
 from exploregym.agents.bandit.tournament import Tournament
-from exploregym.agents.bandit.weights import Weights
+from exploregym.agents.bandit.weights import CoolingWeights, Weights
 from exploregym.jit import fused
 from exploregym.rng import Random
 
@@ -134,13 +134,40 @@ def test_a_prior_below_one_gets_the_plain_sampler():
     assert type(eg.agents.Thompson(100, alpha=0.5).belief) is CoinBeta
 
 
-def test_cached_weights_equal_fresh_ones():
-    rng, weights = np.random.default_rng(0), Weights(5, 1.0)
-    for t in range(1, 5000):
-        arm = rng.integers(5)
-        jump = rng.choice([-3, 0.5, 1e4, -1e4], p=[0.7, 0.298, 0.001, 0.001])
-        weights.set_score(arm, weights.scores[arm] + jump)
-        weights.set_rate(t**-0.5)
-        weights.total()
-        cached = [weights.chance(arm) for arm in range(5)]
-        assert cached == pytest.approx(weights.all(), abs=1e-12)
+def wander(cls, arms, steps):
+    """Weights after each of many new scores, a few of them far off."""
+    rng, weights = np.random.default_rng(0), cls(arms, 1.0)
+    for t in range(2, steps):
+        arm = rng.integers(arms)
+        jump = rng.choice([-0.3, 0.2, 1e4, -1e4], p=[0.7, 0.298, 0.001, 0.001])
+        weights.set_score(arm, weights.scores[arm] + (jump if cls is Weights else -abs(jump)))
+        weights.cool(t**-0.5)
+        yield weights
+
+
+@pytest.mark.parametrize("cls", [Weights, CoolingWeights])
+def test_cached_weights_equal_fresh_ones_and_fit_their_slots(cls):
+    for weights in wander(cls, 5, 5000):
+        assert [weights.chance(arm) for arm in range(5)] == pytest.approx(weights.all(), abs=1e-12)
+        spare = np.diff(weights.starts) - [weights.weight(arm) for arm in range(5)]
+        assert spare.min() >= -1e-15 * weights.total
+
+
+@pytest.mark.parametrize("arms", [1, 3, 41])
+@pytest.mark.parametrize("cls", [Weights, CoolingWeights])
+def test_weights_draw_each_arm_with_its_chance(cls, arms):
+    rng, *_, weights = Random(), *wander(cls, arms, 30)
+    weights.set_score(0, weights.scores[0] - 0.15 / weights.rate)  # Now its slot is too long.
+    weights.cool(weights.rate)
+    counts = np.bincount([weights.draw(rng) for _ in range(20_000)], minlength=arms)
+    assert counts.size == arms
+    assert arms == 1 or stats.chisquare(counts, weights.all() * 20_000).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("name", ["exp3", "exp3:mix=0.1", "exp3:horizon=9"])
+def test_a_vanishing_probability_leaves_the_weights_usable(name):
+    agent = eg.agents.make(name, 2, seed=0)
+    for arm, reward in [(0, 0.0), (1, 0.0), (0, 1.0)]:
+        agent.update(None, arm, reward, probability=5e-324)
+    assert agent.act() in (0, 1)
+    assert 0 < agent.probability <= 1
