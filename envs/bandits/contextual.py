@@ -23,17 +23,16 @@ class DrawnContexts(ContextArms):
 
 
 class LinearArms(DrawnContexts):
-    weights: Floats2
+    weights: Floats2  # A row for each feature, so that all the arms' sums advance together.
 
     def begin_round(self) -> None:
         context = self.observe()
-        for i in range(context.size):
-            context[i] = 2 * self.rng.random() - 1
         for arm in range(self.means.size):
-            mean = 0.0
-            for i in range(context.size):
-                mean += self.weights[arm, i] * context[i]
-            self.means[arm] = mean
+            self.means[arm] = 0.0
+        for i in range(context.size):
+            context[i] = feature = 2 * self.rng.random() - 1
+            for arm in range(self.means.size):
+                self.means[arm] += self.weights[i, arm] * feature
         self.find_best()
 
 
@@ -85,7 +84,7 @@ class LinearBandit(DrawnBandit):
         return LinearArms(
             means=np.zeros(n_arms),
             noise=self.gaussian_noise(self.std, n_arms),
-            weights=weights,
+            weights=read_only(weights.T.copy()),
             contexts=np.zeros((2, n_features)),
         )
 
