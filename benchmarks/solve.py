@@ -55,17 +55,23 @@ def timed(call, repeats):
     return best, result
 
 
-def main(sizes):
+def timings(states):
+    """Each problem's name, our seconds and SciPy's."""
     eg.solve("Chain-v0", gamma=GAMMA)  # Compile.
+    repeats = 5 if states <= 100_000 else 1
+    for name, env in problems(states):
+        tables = scipy_tables(env.unwrapped.model)
+        solve = functools.partial(eg.solve, env, gamma=GAMMA, tolerance=TOLERANCE)
+        ours, solution = timed(solve, repeats)
+        theirs, values = timed(functools.partial(scipy_loop, *tables), repeats)
+        assert abs(solution.values - values).max() <= 2 * TOLERANCE * values.max()
+        yield name, ours, theirs
+
+
+def main(sizes):
     print("| Problem | States | eg.solve (s) | SciPy loop (s) | Ratio |\n|---|---|---|---|---|")
     for states in sizes:
-        repeats = 5 if states <= 100_000 else 1
-        for name, env in problems(states):
-            tables = scipy_tables(env.unwrapped.model)
-            solve = functools.partial(eg.solve, env, gamma=GAMMA, tolerance=TOLERANCE)
-            ours, solution = timed(solve, repeats)
-            theirs, values = timed(functools.partial(scipy_loop, *tables), repeats)
-            assert abs(solution.values - values).max() <= 2 * TOLERANCE * values.max()
+        for name, ours, theirs in timings(states):
             print(f"| {name} | {states:,} | {ours:.4f} | {theirs:.4f} | {theirs / ours:.1f} |")
 
 

@@ -1,13 +1,12 @@
 """What the runner costs and what it survives. It needs Linux.
 
-python benchmarks/studies.py [kills] [memory] [overhead] [cores] [start-up] [ctrl-c]
+python benchmarks/studies.py [kills] [memory] [overhead] [ctrl-c]
 """
 
 import json
 import os
 import random
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -41,9 +40,9 @@ print(json.dumps({"wall": wall, "cpu": cpu, "megabytes": megabytes}))
 """
 
 
-def measure(seeds, steps, stored=False, jobs=1):
+def measure(seeds, steps, stored=False, jobs=1, agent=AGENT, env=ENV):
     with tempfile.TemporaryDirectory() as folder:
-        options = {"env": ENV, "agents": AGENT, "seeds": seeds, "steps": steps, "jobs": jobs}
+        options = {"env": env, "agents": agent, "seeds": seeds, "steps": steps, "jobs": jobs}
         options |= {"progress": False, "out": f"{folder}/out" if stored else None}
         line = [sys.executable, "-c", MEASURE, json.dumps(options)]
         return json.loads(subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout)
@@ -88,28 +87,6 @@ def overhead():
     yield "Scheduling and storing runs of 10,000 steps", f"{many / one - 1:+.0%} CPU time"
 
 
-def cores():
-    one, two = (min(measure(20_000, 10**4, jobs=n)["wall"] for _ in range(3)) for n in (1, 2))
-    yield "Two cores against one", f"{one / two:.2f}× as fast"
-
-
-def start_up():
-    def seconds(line):
-        times = []
-        for _ in range(6):
-            started = time.perf_counter()
-            subprocess.run(line, check=True, capture_output=True)
-            times.append(time.perf_counter() - started)
-        return statistics.median(times[1:])
-
-    ours, theirs = (
-        seconds([sys.executable, "-c", f"import {x}"]) for x in ("exploregym", "gymnasium")
-    )
-    yield "`import exploregym`", f"{ours / theirs:.2f}× `import gymnasium`"
-    small = [*COMMAND, "compare", ENV, AGENT, "ucb1", "--steps", "1000", "--seeds", "100"]
-    yield "A small `exploregym compare`, warm", f"{seconds(small):.2f} s"
-
-
 def ctrl_c():
     for env, agent, warming in ((ENV, AGENT, 6), ("FrozenLake-v1", "random", 9), (ENV, "ppo", 25)):
         line = [*COMMAND, "compare", env, agent, "--steps", "1e11", "--no-progress"]
@@ -122,9 +99,7 @@ def ctrl_c():
 
 
 if __name__ == "__main__":
-    parts = {
-        f.__name__.replace("_", "-"): f for f in (kills, memory, overhead, cores, start_up, ctrl_c)
-    }
+    parts = {f.__name__.replace("_", "-"): f for f in (kills, memory, overhead, ctrl_c)}
     print("| Case | Result |\n|---|---|")
     for name in sys.argv[1:] or parts:
         for case, result in parts[name]():
