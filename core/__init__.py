@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from exploregym.experiments.results import Results as Results
     from exploregym.experiments.results import load_results as load_results
     from exploregym.experiments.studies import run_study as run_study
+    from exploregym.experiments.suites import bench as bench
     from exploregym.jit import fused as fused
     from exploregym.jit.primitives import grown as grown
     from exploregym.kernel import Floats as Floats
@@ -52,6 +53,7 @@ _HOMES = {
     "Results": "experiments.results",
     "load_results": "experiments.results",
     "run_study": "experiments.studies",
+    "bench": "experiments.suites",
     "fused": "jit",
     "grown": "jit.primitives",
     "Floats": "kernel",

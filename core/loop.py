@@ -13,6 +13,7 @@ from exploregym.kernel import Floats, Kernel
 from exploregym.stepping import SteppedAgent, SteppedWorld
 
 FOREVER = 2**62
+_LONGEST_STRIDE = 2**18  # Steps can grow a thousand times dearer, as when planning begins.
 
 
 class Meter(Kernel):
@@ -80,7 +81,7 @@ def paced(seconds: float = 0.05) -> Iterator[int]:
         started = time.perf_counter()
         yield steps
         spent = max(time.perf_counter() - started, 1e-9)
-        steps = max(1, int(steps * min(seconds / spent, 4)))
+        steps = max(1, min(int(steps * min(seconds / spent, 4)), _LONGEST_STRIDE))
 
 
 class Session:

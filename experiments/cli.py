@@ -148,6 +148,34 @@ def run(
 
 
 @app.command()
+def bench(
+    agents: Annotated[list[str] | None, Argument(help="By default, all of ours.")] = None,
+    part: Annotated[
+        list[str] | None,
+        Option(help="bandit, tabular or deep. May be repeated.  [default: bandit and tabular]"),
+    ] = None,
+    tuned: Annotated[bool, Option("--tuned", help="Score tuned settings too.")] = False,
+    seeds: Annotated[int | None, Option(help="In place of the suite's.")] = None,
+    out: Annotated[Path | None, Option(help="Store the runs in this folder, and resume.")] = None,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    progress: Progress = True,
+) -> None:
+    """Score agents on the standard suite, for each difficulty."""
+    from exploregym.experiments import suites
+
+    how: dict[str, Any] = {"tuned": tuned, "seeds": seeds, "out": out, "overwrite": overwrite}
+    how |= {"jobs": jobs, "cluster": cluster, "progress": progress}
+    scores = suites.bench(agents or (), part or suites.USUAL, **how)
+    for name, rows in scores.groupby("part", sort=False):
+        print(f"{name}: 0 is random and 1 is no regret (mean with 95% interval)")
+        print(suites.board(rows))
+    if scores.failed.any():
+        raise typer.Exit(FAILED)
+
+
+@app.command()
 def report(
     folder: Annotated[Path, Argument(help="What `run` or `compare --out` wrote.")],
     out: Annotated[Path | None, Option(help="The page.  [default: FOLDER/report.html]")] = None,

@@ -13,7 +13,9 @@ class SlidingWindowUCB(Bounded, ConfidenceBound):
     """The highest m + √(c·ln min(t, window) / n), with m and n from the last `window` pulls."""
 
     window: int = option(1000, "How many pulls are remembered.", ge=1)
-    c: float = option(0.6, "The paper's ξ, which its analysis needs above 1/2.", ge=0)
+    c: float = option(
+        0.15, "The paper's ξ. Its analysis needs over 1/2, which explores more.", ge=0
+    )
     gaussian_stds = 2.0
     past_arms: Ints
     past_rewards: Floats
@@ -44,12 +46,12 @@ class SlidingWindowUCB(Bounded, ConfidenceBound):
 class DiscountedUCB(Bounded, IndexPolicy):
     """The highest m + √(c·ln N / n), with pulls weighted by γ^age, and N the sum of all n.
 
-    The paper's bonus is 2·√(ξ ln N / n) with ξ > 1/2, which is c > 2. The default is smaller, to
-    match `sliding-window-ucb`.
+    The paper's bonus is 2·√(ξ ln N / n) with ξ > 1/2, which is c > 2. The default is far smaller,
+    since with that bonus it loses to `ucb1` even on arms that change.
     """
 
     gamma: float = option(0.999, "γ: the weight that a pull keeps at each step.", gt=0, le=1)
-    c: float = option(0.6, "The constant under the root.", ge=0)
+    c: float = option(0.15, "The constant under the root.", ge=0)
     gaussian_stds = 2.0
     total: float
     level: float

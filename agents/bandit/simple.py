@@ -144,7 +144,7 @@ class ExploreThenCommit(IndexPolicy):
 class Softmax(BanditPolicy):
     """Each arm in proportion to exp(m / temperature), once each has been tried."""
 
-    temperature: float = option(0.1, "In units of reward. Higher explores more.", gt=0)
+    temperature: float = option(0.05, "In units of reward. Higher explores more.", gt=0)
     weights: Weights
     untried: int
 

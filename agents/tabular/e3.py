@@ -19,7 +19,7 @@ class E3(Discounted):
     paper instead compares its reward with the optimum, which it is told.
     """
 
-    m: int = option(16, "The tries of each action after which a state is known.", ge=1, lt=2**62)
+    m: int = option(8, "The tries of each action after which a state is known.", ge=1, lt=2**62)
     threshold: float = option(0.001, "The least E[γᵀ] that is worth exploring for.", ge=0, le=1)
 
     explorer: Planner
