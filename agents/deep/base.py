@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import io
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -115,8 +116,9 @@ class DeepAgent(Configurable, BaseAlgorithm):
         except (AssertionError, ValueError, TypeError) as error:
             cause = str(error)
             if "as action spaces" in cause:
+                kinds = " or ".join(re.findall(r"(\w+)'>", cause))  # SB3 lists their classes.
                 cause = (
-                    f"it cannot take actions from {venv.action_space}. Use ppo, which takes any."
+                    f"it needs {kinds} actions, not {venv.action_space}. Use ppo, which takes any."
                 )
             raise InputError(f"{type(self).__name__} cannot be built for this: {cause}") from error
         self.refresh_replay()
@@ -184,7 +186,8 @@ class DeepAgent(Configurable, BaseAlgorithm):
     def load(cls, path: Any, env: Any = None, *args: Any, **kwargs: Any) -> Self:
         """SB3's `load`, with the bonus. `env` may be anything that the constructor takes.
 
-        If `env` has a bonus of its own, the agent uses that one.
+        If `env` has a bonus of its own, the agent uses that one; an unused one of the same kind
+        first takes on the saved memory.
         """
         venv = None if env is None else _vectorised(env, saved_facts(path)["n_envs"])[0]
         with warnings.catch_warnings():  # SB3 takes the n-step buffer that it chose for the user's.
@@ -194,6 +197,10 @@ class DeepAgent(Configurable, BaseAlgorithm):
             except ValueError as error:
                 raise InputError(f"Cannot load {path}: {error}") from error
         model.own_bonus = model.saved_bonus and Bonus.rebuild(model.saved_bonus)
+        theirs = model.bonus
+        unused = theirs is not None and not any(term.shaper.steps for term in theirs.terms)
+        if theirs is not None and unused and repr(theirs) == repr(model.own_bonus):
+            theirs.load_state_dict(model.saved_bonus["state"])
         model.saved_bonus = None
         if venv is not None:
             model.set_env(venv, force_reset=False)

@@ -49,6 +49,9 @@ def test_a_model_loaded_alone_brings_its_bonus_to_a_later_environment(tmp_path):
     loaded = eg.agents.load(tmp_path / "agent.zip")
     loaded.set_env(gym.make("Chain-v0"))
     assert loaded.learn(16).bonus.tally.counts.sum() == 32
+    wrapped = eg.wrappers.CountBonus(gym.make("Chain-v0"))
+    assert eg.agents.load(tmp_path / "agent", wrapped).bonus is wrapped.bonus
+    assert wrapped.bonus.tally.counts.sum() == 16
     with pytest.raises(eg.InputError, match="Observation spaces do not match"):
         eg.agents.load(tmp_path / "agent", "CartPole-v1")
     sb3.A2C("MlpPolicy", "CartPole-v1").save(tmp_path / "theirs")
