@@ -112,7 +112,7 @@ class Bonus(Component):
         self.coder = encoder_from(self.encoder or Exact(), self.seed)
         self.coder.attach(self.observation_space, self.action_space)
         self.shaper = Shaper()
-        self.seen = Coverage()
+        self._coverage = Coverage()
         self.apply_options()
 
     def apply_options(self) -> None:
@@ -133,7 +133,7 @@ class Bonus(Component):
     def payer(self, copies: int) -> Payer:
         """The kernel that shapes this bonus for this many copies of the environment."""
         gate = {"first_visit": self.first_visit, "visit_power": self.visit_power}
-        return Payer(shaper=self.shaper, coverage=self.seen, visits=Visits(copies), **gate)
+        return Payer(shaper=self.shaper, coverage=self._coverage, visits=Visits(copies), **gate)
 
     def next_keys(self, batch: Transitions) -> Whole:
         return self.coder.keys(batch.next_obs)
@@ -146,7 +146,7 @@ class Bonus(Component):
     @property
     def coverage(self) -> int:
         """About how many distinct observations it has met."""
-        return self.terms[0].seen.estimate()
+        return self.terms[0]._coverage.estimate()
 
     def muted(self) -> contextlib.AbstractContextManager[None]:
         """Within this block it pays nothing and learns nothing, as an evaluation needs."""

@@ -90,13 +90,13 @@ class Component(Configurable, Stateful):
     def setup(self) -> None:
         """Build its own state, or raise `InputError` if it cannot handle the spaces."""
 
-    def components(self) -> Iterator["Component"]:
+    def _family(self) -> Iterator["Component"]:
         """Itself, and the bonuses and encoders that it holds."""
         yield self
         for value in self.learned().values():
             for held in value if isinstance(value, list) else [value]:
                 if isinstance(held, Component):
-                    yield from held.components()
+                    yield from held._family()
 
     def frozen(self) -> contextlib.AbstractContextManager[None]:
         """Within this block it is used as usual, but learns nothing."""
@@ -104,7 +104,7 @@ class Component(Configurable, Stateful):
 
     @contextlib.contextmanager
     def switched_off(self, *flags: str) -> Iterator[None]:
-        before = [(m, flag, getattr(m, flag, True)) for m in self.components() for flag in flags]
+        before = [(m, flag, getattr(m, flag, True)) for m in self._family() for flag in flags]
         for member, flag, _ in before:
             member.switch(flag, False)
         try:

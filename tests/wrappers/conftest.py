@@ -9,7 +9,7 @@ import exploregym as eg
 
 
 class Corridor(gym.Env):
-    """Each step moves one place on and pays 1. Action 1 ends the episode, as does the third step."""
+    """Each step moves on and pays 1. Action 1 ends the episode, as does the third step."""
 
     observation_space, action_space = spaces.Discrete(4), spaces.Discrete(2)
 

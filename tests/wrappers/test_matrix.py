@@ -106,6 +106,8 @@ def test_a_bonus_resumes_exactly_clears_wholly_and_has_its_own_seed(toys, tmp_pa
     assert not hasattr(env.unwrapped, "steps"), "Building a bonus must not step the environment."
     first = bonuses_paid(env, 12)
     env.bonus.save(tmp_path / "bonus")
+    with env.bonus.frozen():
+        assert bonuses_paid(env) == bonuses_paid(env)
     second = bonuses_paid(env, 30)
     assert bonuses_paid(wrap(Bonus.load(tmp_path / "bonus")), 30) == second
     assert second[:12] != first or name == "e3b"

@@ -87,12 +87,12 @@ class Convolved(nn.Module):
         self.second = nn.Parameter(drawn(rng, (16, 8, 3, 3), 2 / 72))
         self.rest = Mlp([features.size - self.pictures * SIDE**2 + 16 * 6 * 6, *sizes], rng)
 
-    def __call__(self, x: Tensor) -> Tensor:
+    def __call__(self, x: Tensor) -> Array:
         pixels = self.pictures * SIDE**2
         maps = x[:, :pixels].reshape(-1, self.pictures, SIDE, SIDE)
         maps = functional.conv2d(maps, self.first, stride=3).relu_()
         maps = functional.conv2d(maps, self.second, stride=2).relu_()
-        return self.rest(torch.cat([maps.flatten(1), x[:, pixels:]], 1))
+        return self.rest(joined(maps.flatten(1), x[:, pixels:]))
 
 
 def embedding(features: Features, sizes: list[int], rng: np.random.Generator) -> Any:
