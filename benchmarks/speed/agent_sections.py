@@ -54,8 +54,8 @@ def rate_of(play, most, seconds):
         play(4)
     except eg.InputError:
         return None
-    set_up = timed(play, 4)[0]  # It is counted, but must not be all that is.
-    _, spent, steps = measure(play, most, max(seconds, min(8 * set_up, 4 * seconds)))
+    set_up = timed(play, 1)[0]  # It is counted, but must not be all that is.
+    _, spent, steps = measure(play, most, max(seconds, min(8 * set_up, 2)))
     return steps / spent
 
 
@@ -173,7 +173,13 @@ def mdp_cases(rivals, budget):
         for size, mdp in as_lists.items():
             most = budget.steps(10_000)
             timings = rivals.each(
-                MDP_LIBRARIES, "tabular", name, mdp, most=most, seconds=budget.seconds(0.3)
+                MDP_LIBRARIES,
+                "tabular",
+                name,
+                mdp,
+                most=most,
+                seconds=budget.seconds(0.3),
+                least=400,
             )
             fastest = max(timings.values(), key=lambda timing: timing.rate, default=None)
             yield name, size, mdp, fastest.steps if fastest else most, rates(timings)

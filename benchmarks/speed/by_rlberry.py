@@ -1,7 +1,7 @@
 """rlberry's agents, under the names of ours, with their logging off."""
 
 import rlberry
-from gymnasium.spaces import Discrete
+from rlberry.spaces import Discrete
 from rlberry_scool.agents import QLAgent, SARSAAgent, UCBVIAgent
 from timing import TableEnv
 

@@ -42,12 +42,14 @@ def tabular(name, mdp):
         state, _ = env.reset()
         if name in PLANNERS:
             agent.reset(state)
+        if name == "psrl":  # Sample once an episode, as ours does, not when a count doubles.
+            agent.Nk += 1e18
         for _ in range(steps):
             action = agent.play(state)
             after, reward, terminated, truncated, _ = env.step(action)
             agent.update(state, action, reward, after)
             state = env.reset()[0] if terminated or truncated else after
-            if name == "psrl" and (terminated or truncated):  # A sample an episode, as ours draws.
+            if name == "psrl" and (terminated or truncated):
                 agent.new_episode()
 
     return play

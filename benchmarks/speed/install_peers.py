@@ -34,8 +34,8 @@ def install(folder, peer):
     for arguments in PEERS[peer]:
         subprocess.run([*pip, *arguments.split()], check=True)
     if peer == "rlexplore":  # It borrows this environment's torch, so that both use the same.
-        (packages,) = Path(folder, peer).glob("[Ll]ib/**/site-packages")
-        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
+        packages = sysconfig.get_path("purelib", "venv", {"base": str(Path(folder, peer))})
+        Path(packages, "borrowed.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
 
 
 if __name__ == "__main__":

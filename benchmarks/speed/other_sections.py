@@ -16,6 +16,7 @@ from problems import BERNOULLI, MDPS
 from timing import measure
 
 import exploregym as eg
+from exploregym.registry import BONUSES
 
 SCRIPTS = Path(__file__).parents[1]
 PAIRS = ("ucb1", BERNOULLI), ("thompson", BERNOULLI), ("q-learning", "RiverSwim-v0")
@@ -100,10 +101,11 @@ def solving(rivals, budget):
 
 def bonuses(rivals, budget):
     """What each bonus adds to a transition, beside RLeXplore, by `benchmarks/bonus_cost.py`."""
-    python = rivals.python("RLeXplore")
-    printed, _ = launched(
-        SCRIPTS / "bonus_cost.py", *budget.only, *(["--peer", python] if python else [])
-    )
+    names = [name for (name,) in budget.chosen([(name,) for name in BONUSES])]
+    if not names:
+        return
+    peer = ["--peer", python] if (python := rivals.python("RLeXplore")) else []
+    printed, _ = launched(SCRIPTS / "bonus_cost.py", *names, *peer)
     for name, ours, theirs in re.findall(r"^\| (`.*`) \| ([\d.]+) \| ([\d.]*)", printed, re.M):
         rival = "RLeXplore's RND" if name in ("`count`", "`hash`") else "RLeXplore"
         beside = {rival: float(theirs)} if theirs else {}

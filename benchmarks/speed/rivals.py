@@ -29,7 +29,7 @@ class Rivals:
     """The rival `Name` is the module `by_name`, run in the environment `folder/name`."""
 
     def __init__(self, folder):
-        self.folder, self.servers = folder, {}
+        self.folder, self.servers, self.replies = folder, {}, {}
         self.notes = {}  # In order, and each once.
 
     def python(self, name):
@@ -41,25 +41,35 @@ class Rivals:
         self.notes[f"{name} is not installed, so it was not timed."] = None
         return None
 
-    def time(self, name, function, *arguments, most, seconds):
-        """A `Timing`, or None if the rival is missing, has no such method or fails."""
+    def time(self, name, function, *arguments, **limits):
+        """A `Timing`, or None if the rival is missing, has no such method or fails.
+
+        `limits` are those of `timing.measure`.
+        """
         if (python := self.python(name)) is None:
             return None
-        if name not in self.servers:
-            command = [python, "-W", "ignore", HERE / "timing.py", f"by_{name.lower()}"]
-            pipe = subprocess.PIPE
-            self.servers[name] = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
-        server, reply = self.servers[name], {"error": "its process ended"}
-        if server.poll() is None:
-            print(json.dumps([function, arguments, most, seconds]), file=server.stdin, flush=True)
-            reply = json.loads(server.stdout.readline() or "null") or reply
+        request = json.dumps([function, arguments, limits])
+        if (name, request) not in self.replies:  # Two sections may ask the same.
+            self.replies[name, request] = self.ask(name, python, request)
+        reply = self.replies[name, request]
         if "error" in reply:
             self.notes[f"{name} failed on {arguments[0]!s:.40}: {reply['error']:.100}."] = None
         return reply.get("answer") and Timing(*reply["answer"])
 
-    def each(self, names, function, *arguments, most, seconds):
+    def ask(self, name, python, request):
+        if name not in self.servers:
+            command = [python, "-W", "ignore", HERE / "timing.py", f"by_{name.lower()}"]
+            pipe = subprocess.PIPE
+            self.servers[name] = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
+        server, line = self.servers[name], ""
+        if server.poll() is None:
+            print(request, file=server.stdin, flush=True)
+            line = server.stdout.readline()
+        return json.loads(line) if line else {"error": "its process ended"}
+
+    def each(self, names, function, *arguments, **limits):
         """The timings of those among `names` that gave one."""
-        timings = {n: self.time(n, function, *arguments, most=most, seconds=seconds) for n in names}
+        timings = {n: self.time(n, function, *arguments, **limits) for n in names}
         return {name: timing for name, timing in timings.items() if timing}
 
     def close(self):

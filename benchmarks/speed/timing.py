@@ -14,14 +14,14 @@ import sys
 import time
 
 
-def measure(play, most, seconds):
-    """Time `play(steps)` at the size, up to `most`, that lasts about `seconds` of CPU time.
+def measure(play, most, seconds, least=4):
+    """Time `play(steps)` at the size from `least` to `most` that lasts about `seconds` of CPU time.
 
     Returns the steps, the best time of a few calls, and what the last call returned. The first
     call, which may compile, is not timed.
     """
-    steps = min(4, most)
-    play(steps)
+    play(4)
+    steps = min(least, most)
     while True:
         spent, result = timed(play, steps)
         if steps == most or spent >= seconds / 2:
@@ -29,7 +29,7 @@ def measure(play, most, seconds):
                 spent = min(spent, timed(play, steps)[0])
         if steps == most or spent >= seconds / 2.5:
             return steps, spent, result
-        steps = min(most, math.ceil(steps * min(seconds / spent, 32)))
+        steps = min(most, math.ceil(steps * min(seconds / spent, 8)))
 
 
 def timed(play, steps):
@@ -75,12 +75,12 @@ class TableEnv:
         return self.state, rewards[outcome], ends[outcome], self.steps == self.due, {}
 
 
-def answer(module, function, arguments, most, seconds):
+def answer(module, function, arguments, limits):
     """The module's `function(*arguments)` gives a `play`, or None if it has no such thing."""
     play = getattr(module, function)(*arguments)
     if play is None:
         return None
-    steps, spent, scores = measure(play, most, seconds)
+    steps, spent, scores = measure(play, **limits)
     return steps, spent, scores.tolist() if hasattr(scores, "tolist") else None
 
 
