@@ -4,7 +4,7 @@
     python benchmarks/structured.py playroom maze
 
 Where a row has a grid, the best setting on the tuning seeds is chosen and printed. Every figure is
-then measured on twenty other seeds, and ± is one standard error.
+then measured on twenty other seeds (five for networks), and ± is one standard error.
 """
 
 import argparse
@@ -45,7 +45,7 @@ def grid(name: str, **values: list) -> list[str]:
     return [f"{name}:{','.join(setting)}" for setting in settings]
 
 
-def table(title: str, measure: Callable, rows: list, best=min, tuning=TUNING) -> None:
+def table(title: str, measure: Callable, rows: list, best=min, tuning=TUNING, seeds=SEEDS) -> None:
     """`measure(spelling, seed)` is a number, or infinity if the budget ran out."""
     print(f"\n{title}\n\n| Agent | Settings tried | Mean | Median | Finished |\n{'|---' * 5}|")
     for row in rows:
@@ -56,7 +56,7 @@ def table(title: str, measure: Callable, rows: list, best=min, tuning=TUNING) ->
             return figures.count(math.inf), sum(filter(math.isfinite, figures))
 
         spelling = best(choices, key=score) if len(choices) > 1 else choices[0]
-        figures = [measure(spelling, seed) for seed in SEEDS]
+        figures = [measure(spelling, seed) for seed in seeds]
         finished, mean = sum(map(math.isfinite, figures)), "–"
         if finished == len(figures):
             error = statistics.stdev(figures) / math.sqrt(finished)
@@ -99,24 +99,28 @@ def chain() -> None:
     )
 
 
+ONE_ROOM = "One-room MiniMontezuma: steps until 80 of 100 episodes reach the treasure"
+
+
+def until_cleared(spelling: str, seed: int) -> float:
+    env, wins = gym.make("MiniMontezuma-v0", level="one-room"), Wins()
+    session = Session(env, eg.agents.make(spelling, env, seed=seed), seed, wins)
+    while session.run.steps < 200_000:
+        before = wins.count
+        session.play(episodes=session.run.episodes + 100)
+        if wins.count - before >= 80:
+            return session.run.steps
+    return math.inf
+
+
 def one_room() -> None:
-    env = gym.make("MiniMontezuma-v0", level="one-room")
-
-    def measure(spelling: str, seed: int) -> float:
-        agent = eg.agents.make(spelling, env, seed=seed)
-        session = Session(env, agent, seed, Wins())
-        while session.run.steps < 1_000_000:
-            before = session.run.meter.count
-            session.play(episodes=session.run.episodes + 100)
-            if session.run.meter.count - before >= 80:
-                return session.run.steps
-        return math.inf
-
     rates = {"learning_rate": [0.1, 0.5, 1], "epsilon": [0.02, 0.1]}
     rows = ["h-dqn", "q-learning", grid("h-dqn", **rates), grid("q-learning", **rates)]
-    table(
-        "One-room MiniMontezuma: steps until 80 of 100 episodes reach the treasure", measure, rows
-    )
+    table(ONE_ROOM, until_cleared, rows)
+
+
+def neural() -> None:
+    table(ONE_ROOM, until_cleared, ["h-dqn:form=neural"], seeds=SEEDS[:5])
 
 
 class Wins(Meter):
@@ -249,7 +253,8 @@ def sysadmin() -> None:
 
 
 TABLES = {
-    f.__name__.replace("_", "-"): f for f in (chain, one_room, playroom, maze, temple, sysadmin)
+    f.__name__.replace("_", "-"): f
+    for f in (chain, one_room, neural, playroom, maze, temple, sysadmin)
 }
 
 if __name__ == "__main__":

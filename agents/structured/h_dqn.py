@@ -70,7 +70,8 @@ class HDQN(GoalSeeker, HierarchyOptions):
             target = 1.0 if met[goal] else later
             q[state, goal, action] += self.rate * (target - q[state, goal, action])
         goal = pursuit.goal
-        if goal < 0:  # The action was not ours, so it tells nothing about choosing goals.
+        if goal < 0:
+            self.watch(state, action, reward, reached, terminated)
             return
         if pursuit.steps == 0:
             self.origin = state
@@ -80,6 +81,15 @@ class HDQN(GoalSeeker, HierarchyOptions):
             error = pursuit.gathered + pursuit.discount * later - self.choosing[self.origin, goal]
             self.choosing[self.origin, goal] += self.rate * error
             pursuit.goal = -1
+
+    def watch(self, state: int, action: int, reward: float, reached: int, terminated: bool) -> None:
+        """Another learner chose this step. It teaches Q₂ of each goal under which it is greedy."""
+        q, met = self.choosing, self.met[reached]
+        afresh = best_unmet(q[reached], met)
+        for goal in range(met.size):
+            if self.reaching[state, goal, action] == largest(self.reaching[state, goal]):
+                later = 0.0 if terminated else afresh if met[goal] else q[reached, goal]
+                q[state, goal] += self.rate * (reward + self.gamma * later - q[state, goal])
 
     def aim(self, seen: int, goal: int, epsilon: float) -> int:
         """`goal` if it is still to be met, and otherwise the meta-controller's choice."""

@@ -75,8 +75,8 @@ class SelfPlay(TabularAgent):
                 "environment with max_episode_steps."
             )
         self.limit, self.tasks, self.goal = self.problem.episode_limit, Numbering(), -1
-        self.q, self.counts = np.zeros((2, self.rows, self.n_actions)).copy()
-        self.alice, self.payoffs = np.zeros((self.rows, self.n_actions)), np.ones(self.rows)
+        self.q, self.counts, self.alice = (np.zeros((self.rows, self.n_actions)) for _ in range(3))
+        self.payoffs = np.ones(self.rows)
         self.bob = np.zeros((self.tasks.keys.size + 1, self.n_actions))
         self.episode, self.game = Trail(), Trail()
 

@@ -32,6 +32,14 @@ def test_only_termination_cuts_off_the_next_goals_value(terminated, value):
     assert agent.choosing[0, 1] == value
 
 
+def test_steps_that_it_did_not_choose_teach_the_goals_that_they_serve():
+    agent = chain_agent(learning_rate=1)
+    agent.update(1, 0, 0.0, 4, False, False)
+    agent.update(1, 1, 4.0, 2, False, False)
+    agent.update(0, 1, 1.0, 1, False, False)
+    assert agent.choosing[[agent.states.find(1), agent.states.find(0)]].tolist() == [[4, 0], [3, 1]]
+
+
 def test_a_goal_is_given_up():
     agent = chain_agent(patience=2)
     goals = []
