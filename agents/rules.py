@@ -11,14 +11,20 @@ from exploregym.rng import Random
 ALL_TIE, SOME_TIE = -1, -2  # In place of the best action, where there is no single one.
 
 
-def argmax(values: Floats, rng: Random) -> int:
-    """The position of the largest value. Ties break at random."""
+def highest(values: Floats) -> tuple[int, float, int]:
+    """The first position of the largest value, that value, and how often it occurs."""
     best, top, ties = 0, values[0], 1
     for i in range(1, values.size):
         value = values[i]
         ties = 1 if value > top else ties + (value == top)
         best = i if value > top else best
         top = value if value > top else top
+    return best, top, ties
+
+
+def argmax(values: Floats, rng: Random) -> int:
+    """The position of the largest value. Ties break at random."""
+    best, top, ties = highest(values)
     if ties > 1:
         for _ in range(rng.integers(ties)):
             best += 1

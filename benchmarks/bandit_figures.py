@@ -1,9 +1,12 @@
-"""The bandit figures that the policies must match, each beside ours.
+"""The bandit figures that the policies must match, each beside ours. It rewrites the manual's table.
 
 python benchmarks/bandit_figures.py
 """
 
 import math
+from pathlib import Path
+
+from speed.pages import write
 
 import exploregym as eg
 
@@ -42,40 +45,42 @@ def row(problem, what, reference, error, runs):
     verdict = "yes" if abs(runs.mean() - reference) <= allowed else "**no**"
     theirs = f"{reference:g}" + ("" if error is None else f" ± {error:g}")
     ours = f"{runs.mean():.4g} ± {runs.sem():.2g}"
-    print(f"| {problem} | {what} | {theirs} | {ours} | {len(runs):,} | {verdict} |", flush=True)
+    return f"| {problem} | {what} | {theirs} | {ours} | {len(runs):,} | {verdict} |"
 
 
 def compare(env, agent, steps, seeds, **more):
     return eg.compare(env, [agent], steps=steps, seeds=seeds, progress=False, **more)
 
 
-def main():
-    print("| Problem | Agent | Reference | Ours | Seeds | Agrees |\n|---|---|---|---|---|---|")
+def lines():
+    yield ("| Problem | Agent | Reference | Ours | Seeds | Agrees |\n|---|---|---|---|---|---|")
     for agent, reference in SMPYBANDITS.items():
         runs = compare(f"Bandit-Bernoulli-v0:{SMALL_MEANS}", agent, 2000, 2000).runs
-        row("Small means", f"`{agent}`", *reference, runs.regret)
+        yield row("Small means", f"`{agent}`", *reference, runs.regret)
     for agent, reference in UNIFORM_MEANS.items():
         seeds = 1000 if agent == "ids" else 4000
         runs = compare("Bandit-Bernoulli-v0", agent, 1000, seeds, fresh_instances=True).runs
-        row("Uniform means", f"`{agent}`", *reference, runs.regret)
+        yield row("Uniform means", f"`{agent}`", *reference, runs.regret)
     for delay, references in DELAYED.items():
         for agent, reference in zip(["ucb1", "thompson"], references, strict=True):
             env = f"Bandit-Bernoulli-v0:delay={delay}"
             runs = compare(env, agent, 10_000, 1000, fresh_instances=True).runs
-            row(f"Delay {delay}", f"`{agent}`", reference, None, runs.regret)
+            yield row(f"Delay {delay}", f"`{agent}`", reference, None, runs.regret)
     for epsilon, (reward, share) in TESTBED.items():
         agent, more = f"epsilon-greedy:epsilon={epsilon}", {"metrics": ["best_arm"]}
         results = compare("Bandit-Gaussian-v0", agent, 1000, 4000, fresh_instances=True, **more)
         early, late = (results.curves.query(f"step == {t}").set_index("seed") for t in (900, 1000))
         best = (1000 * late.best_arm_share - 900 * early.best_arm_share) / 100
-        row("Testbed reward", f"`{agent}`", reward, None, (late.reward - early.reward) / 100)
-        row("Testbed best arm", f"`{agent}`", share, None, best)
+        yield row("Testbed reward", f"`{agent}`", reward, None, (late.reward - early.reward) / 100)
+        yield row("Testbed best arm", f"`{agent}`", share, None, best)
     for (gamma, alpha, beta), reference in GITTINS.items():
         index = eg.agents.Gittins(1, gamma=gamma, alpha=alpha, beta=beta).indices()[0]
         verdict = "yes" if round(index, 4) == reference else "**no**"
         problem, agent = f"Index of Beta({alpha}, {beta})", f"`gittins:gamma={gamma}`"
-        print(f"| {problem} | {agent} | {reference:.4f} | {index:.4f} | | {verdict} |")
+        yield (f"| {problem} | {agent} | {reference:.4f} | {index:.4f} | | {verdict} |")
 
 
 if __name__ == "__main__":
-    main()
+    table = "\n".join(lines())
+    print(table)
+    write(Path(__file__).parents[1] / "docs/reproduction.md", {"bandits": table})

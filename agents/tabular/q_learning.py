@@ -13,6 +13,7 @@ from exploregym.agents.rules import (
     EpsilonRule,
     Rule,
     SoftmaxRule,
+    highest,
 )
 from exploregym.agents.tabular.base import TabularAgent
 from exploregym.errors import InputError
@@ -96,14 +97,8 @@ class QLearning(TabularAgent, Dithering):
             self.rank(state)
 
     def rank(self, state: int) -> None:
-        values = self.q[state]
-        best, top, ties = 0, values[0], 1
-        for action in range(1, values.size):
-            value = values[action]
-            ties = 1 if value > top else ties + (value == top)
-            best = action if value > top else best
-            top = value if value > top else top
-        leader = best if ties == 1 else ALL_TIE if ties == values.size else SOME_TIE
+        best, top, ties = highest(self.q[state])
+        leader = best if ties == 1 else ALL_TIE if ties == self.n_actions else SOME_TIE
         self.tops[state] = top
         if leader != self.leaders[state]:  # Seldom, so the next step need not wait for this one.
             self.leaders[state] = leader

@@ -14,7 +14,6 @@ import argparse
 import datetime
 import importlib.metadata
 import platform
-import re
 import sys
 import time
 from pathlib import Path
@@ -24,6 +23,7 @@ import agent_sections
 import figures
 import other_sections
 import profiling
+from pages import machine, write
 from rivals import Rivals
 
 PAGE = Path(__file__).parents[2] / "docs" / "speed.md"
@@ -61,24 +61,6 @@ class Budget(NamedTuple):
 
     def seconds(self, seconds):
         return seconds * self.scale
-
-
-def machine():
-    about = Path("/proc/cpuinfo")
-    named = about.exists() and re.search(r"model name\s*: (.*)", about.read_text())
-    return f"{named[1] if named else platform.processor()} with {os.cpu_count()} logical cores"
-
-
-def write(page, blocks):
-    """Put each block between the page's markers `<!-- name -->` and `<!-- /name -->`."""
-    text = page.read_text(encoding="utf-8")
-    for name, block in blocks.items():
-        before, opening, rest = text.partition(f"<!-- {name} -->")
-        _, closing, after = rest.partition(f"<!-- /{name} -->")
-        if not closing:
-            sys.exit(f"{page} has no markers for {name}, so it was left as it is.")
-        text = f"{before}{opening}\n\n{block}\n\n{closing}{after}"
-    page.write_text(text, encoding="utf-8")
 
 
 def main():

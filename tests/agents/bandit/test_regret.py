@@ -3,7 +3,6 @@
 import math
 
 import gymnasium as gym
-import numpy as np
 import pytest
 
 import exploregym as eg
