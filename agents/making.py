@@ -1,6 +1,7 @@
 """Agents from their names, and from stored files."""
 
 import dataclasses
+import os
 from typing import Any
 
 from exploregym import storage
@@ -18,6 +19,8 @@ def make(spelling: str, env: Any, seed: int | None = None, **options: Any) -> An
 
     Keyword `options` go to the agent, and override those in the spelling.
     """
+    if not isinstance(spelling, str):
+        raise InputError(f"Give the agent's name first, as in make('ucb1', env), not {spelling!r}.")
     (name, written), *extras = parse_learner(spelling)
     cls = AGENTS[name]
     if not extras:
@@ -29,6 +32,10 @@ def make(spelling: str, env: Any, seed: int | None = None, **options: Any) -> An
 
 def load(path: storage.PathLike, env: Any = None) -> Any:
     """The agent that `save` wrote. It needs an environment only to `learn` or to simulate."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Give the file first, as in load(path, env), not {path!r}.")
+    if os.path.isfile(os.path.join(os.path.expanduser(path), "run.json")):
+        path = os.path.join(path, "agent")  # The folder that `train` wrote.
     if (file := model_file(path)) is not None:
         if "agent_class" not in (facts := saved_facts(file)):
             raise InputError(f"{path} was saved by SB3 itself. Open it with its algorithm's load.")

@@ -1,6 +1,7 @@
 """The names that users type for agents, bonuses and encoders."""
 
 import pkgutil
+import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
@@ -18,11 +19,24 @@ def import_object(path: str) -> Any:
     """The object at `package.module.Name` or `package.module:Name`."""
     try:
         return pkgutil.resolve_name(path)
-    except (ImportError, AttributeError, ValueError) as error:
+    except Exception as error:
+        if place := _place_in_module(error):
+            raise InputError(
+                f"Cannot import {path!r}: {type(error).__name__}: {getattr(error, 'msg', error)}. "
+                f"Mend {place}."
+            ) from error
         raise InputError(
             f"Cannot import {path!r}: {error}. Check the spelling, and that the module is "
-            "installed or on PYTHONPATH."
+            "installed or on PYTHONPATH. A class in my_file.py is written my_file.MyClass."
         ) from error
+
+
+def _place_in_module(error: Exception) -> str | None:
+    """The line at fault, if the module was found but its own code failed."""
+    if isinstance(error, SyntaxError):
+        return f"line {error.lineno} of {error.filename}"
+    frames = traceback.extract_tb(error.__traceback__)
+    return next((f"line {f.lineno} of {f.filename}" for f in frames if f.name == "<module>"), None)
 
 
 class Registry:
@@ -49,6 +63,10 @@ class Registry:
             return pkgutil.resolve_name(target) if isinstance(target, str) else target
         if "." in name:
             return import_object(name)
+        if self is AGENTS and (name in BONUSES or name in ENCODERS):
+            raise InputError(
+                f"{name!r} is no agent, but is added to one, as in ppo+{name} or q-learning+{name}."
+            )
         raise unknown(self.kind, name, self)
 
     def saved_name(self, cls: type) -> str:

@@ -91,7 +91,7 @@ def action_index(action: Any, space: spaces.Discrete[Any]) -> int:
     except (TypeError, ValueError):
         pass
     raise InputError(
-        f"The action {action!r} is out of range: give a whole number from {space.start} to "
+        f"The action {action!r} is out of range: give one int from {space.start} to "
         f"{space.start + space.n - 1}."
     )
 

@@ -59,6 +59,13 @@ def _part(piece: str, whole: str) -> Part:
     name, _, options = piece.partition(":")
     if not name.strip():
         raise InputError(f"A name is missing in {whole!r}. Write name[:key=value,…][+name…].")
+    if "(" in name:
+        raise InputError(f"Cannot read {piece.strip()!r}. Write options as name:key=value,…")
+    if re.fullmatch(r"[A-Z]\w*", options):
+        raise InputError(
+            f"Cannot read {piece.strip()!r}. Write a class as "
+            f"{name.strip().removesuffix('.py')}.{options}, and an option as key=value."
+        )
     return Part(name.strip(), parse_options(options))
 
 

@@ -71,14 +71,17 @@ def read_tree(path: PathLike, kind: str) -> Any:
             return _unpack(header["tree"], archive)
     except InputError:
         raise
-    except (FileNotFoundError, IsADirectoryError):
+    except FileNotFoundError:
         raise InputError(f"There is no file {path}. Give the path of a saved {kind}.") from None
+    except IsADirectoryError:
+        raise InputError(f"{path} is a folder. Give the file of a saved {kind}.") from None
     except (
         *(zipfile.BadZipFile, zlib.error, OSError, RuntimeError),
         *(EOFError, LookupError, TypeError, ValueError),
     ) as error:
         raise InputError(
-            f"{path} is damaged or unreadable, or is not a saved {kind} ({error}). Restore it from a copy."
+            f"{path} is damaged or unreadable, or is not a saved {kind} ({error}). "
+            "Restore it from a copy."
         ) from error
 
 

@@ -149,7 +149,9 @@ def run(
 
 @app.command()
 def bench(
-    agents: Annotated[list[str] | None, Argument(help="By default, all of ours.")] = None,
+    agents: Annotated[
+        list[str] | None, Argument(help="Only these; by default, all of ours.")
+    ] = None,
     part: Annotated[
         list[str] | None,
         Option(help="bandit, tabular or deep. May be repeated.  [default: bandit and tabular]"),
@@ -186,18 +188,18 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Print stored results, and write them as one HTML page."""
-    from exploregym.experiments.report import is_report
+    from exploregym.experiments.report import export_folder, is_report
     from exploregym.experiments.results import load_results
 
     results, page = load_results(folder), out or folder / "report.html"
     if not overwrite and page.is_file() and not is_report(page):
         raise InputError(f"{page} exists and is no report. Choose another name, or --overwrite.")
-    if not overwrite and export and export.is_dir() and any(export.iterdir()):
-        raise InputError(f"{export} is not empty. Choose another folder, or add --overwrite.")
+    if export is not None:
+        export_folder(export, overwrite)
     print(results._as_text(statistic))
     print(f"\nWrote {results.report(page)}")
     if export is not None:
-        print(f"Wrote {len(results.export(export))} files to {export}")
+        print(f"Wrote {len(results.export(export, overwrite=True))} files to {export}")
 
 
 @app.command()

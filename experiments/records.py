@@ -109,6 +109,8 @@ class Place:
 def explain(error: BaseException) -> str:
     """One line for a failed run: the error, and where it was raised if that is of any use."""
     text = f"{type(error).__name__}: {error}"
+    if type(error) is NotImplementedError and not error.args:
+        text += "The class lacks a method that it must define. Check the spelling of its methods."
     frames = traceback.extract_tb(error.__traceback__)
     if frames and not isinstance(error, InputError):
         text += f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"

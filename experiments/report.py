@@ -56,12 +56,22 @@ def notebook_view(results: "Results") -> str:
     return str(macros.notebook(rankings, _troubles(results)))
 
 
-def export(results: "Results", folder: storage.PathLike) -> list[Path]:
-    from exploregym.experiments import plots
-
-    target, written = Path(folder).expanduser(), []
+def export_folder(folder: storage.PathLike, overwrite: bool) -> Path:
+    """The folder for an export, unless that could replace files unasked."""
+    target = Path(folder).expanduser()
     if target.is_file():
         raise InputError(f"{target} is a file. Give the name of a folder.")
+    if not overwrite and target.is_dir() and any(target.iterdir()):
+        raise InputError(
+            f"{target} is not empty. Choose another folder, or add --overwrite (overwrite=True)."
+        )
+    return target
+
+
+def export(results: "Results", folder: storage.PathLike, overwrite: bool) -> list[Path]:
+    from exploregym.experiments import plots
+
+    target, written = export_folder(folder, overwrite), []
     groups, trials = results._groups(None), results._groups(None, results._trials)
     named = {
         "summary": summaries.summary(groups),

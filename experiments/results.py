@@ -144,11 +144,11 @@ class Results:
         self._draw_places()
         return write_report(self, path)
 
-    def export(self, folder: storage.PathLike) -> list[Path]:
+    def export(self, folder: storage.PathLike, overwrite: bool = False) -> list[Path]:
         """Write each figure as PDF, SVG and PNG, and each table as CSV, Markdown and LaTeX."""
         from exploregym.experiments.report import export
 
-        return export(self, folder)
+        return export(self, folder, overwrite)
 
     def save(self, folder: storage.PathLike, overwrite: bool = False) -> None:
         """Store the results, as `out=` would have. Others in the folder are kept."""

@@ -31,6 +31,7 @@ _LATEX |= {chr(ord("π") + i): f"$\\{name}$" for i, name in enumerate(_GREEK.spl
 
 
 def write(rows: list[Row], format: str) -> str:
+    format = next((name for name, end in SUFFIXES.items() if end == f".{format}"), format)
     if format not in SUFFIXES:
         raise unknown("table format", format, SUFFIXES)
     if format == "csv":

@@ -121,6 +121,8 @@ def make_task(
         default = name_of(env, "env")
     else:
         raise InputError(f"Give an environment's id, or a function that makes one, not {env!r}.")
+    if isinstance(limit := options.get("max_episode_steps"), float | np.integer):
+        options["max_episode_steps"] = whole(limit, "max_episode_steps", -1, MOST_STEPS)
     if fresh_instances and "instance_seed" in options:
         raise InputError("fresh_instances chooses each run's instance_seed. Drop one of the two.")
     wrapping = [import_object(w) if isinstance(w, str) else w for w in listed(wrappers)]

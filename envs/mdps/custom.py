@@ -1,5 +1,6 @@
 """A user's own MDP, and random ones."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,25 @@ _MACHINE = (
 )
 
 
+def _read(table: Any) -> Any:
+    """The table itself, or the array in the file that it names."""
+    if not isinstance(table, str | os.PathLike):
+        return table
+    try:
+        with open(os.path.expanduser(table), "rb") as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
+    except (OSError, ValueError, MemoryError) as error:
+        raise InputError(
+            f"Cannot read the table {table} ({error}). Give an array, or a .npy file that "
+            "numpy.save wrote."
+        ) from error
+
+
 class TabularMDP(ModelEnv):
     """Your own MDP, from dense or sparse tables.
 
-    With no tables it is a three-state example: a machine that wears out and can be repaired.
+    Any table may be the path of a `.npy` file. With no tables it is a three-state example: a
+    machine that wears out and can be repaired.
     """
 
     transitions: Any = option(
@@ -43,7 +59,8 @@ class TabularMDP(ModelEnv):
             tables = _MACHINE
         elif self.transitions is None or self.rewards is None:
             raise InputError("TabularMDP needs both transitions=P[s, a, s′] and rewards=R[s, a].")
-        return Model(*tables, 0 if self.start is None else self.start, self.terminal)
+        start = 0 if self.start is None else self.start
+        return Model(*map(_read, (*tables, start, self.terminal)))
 
     def layout(self) -> diagrams.Layout:
         return diagrams.anywhere(self.model, self.world.state)

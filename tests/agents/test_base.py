@@ -51,6 +51,15 @@ def test_a_users_agent_learns_saves_and_loads(cls, tmp_path):
         eg.agents.load(tmp_path / "agent", gym.make("Bandit-Bernoulli-v0"))
 
 
+def test_swapped_arguments_and_folders_are_explained(tmp_path):
+    with pytest.raises(eg.InputError, match="name first"):
+        eg.agents.make(bandit(), "ucb1")
+    with pytest.raises(eg.InputError, match="file first"):
+        eg.agents.load(bandit(), "agent")
+    with pytest.raises(eg.InputError, match="is a folder"):
+        eg.agents.load(tmp_path)
+
+
 def test_learning_in_two_parts_is_learning_once():
     def make():
         return eg.agents.QLearning(gym.make("RiverSwim-v0"), seed=0)

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import exploregym as eg
@@ -65,6 +66,12 @@ def test_a_failed_run_sets_the_exit_status(command, here):
         ("compare Bandit-Bernouli-v0 ucb1", "Did you mean 'Bandit-Bernoulli-v0'"),
         ("compare Chain-v0 q-lerning", "Did you mean 'q-learning'"),
         ("compare Chain-v0 q-learning+cont", "Did you mean 'count'"),
+        ("compare Chain-v0 icm", "ppo+icm"),
+        ("compare Chain-v0 mine.py", "my_file.MyClass"),
+        ("compare Chain-v0 mine.py:Coin", "as mine.Coin,"),
+        ("compare Chain-v0 q-learning(gamma=0.9)", "name:key=value"),
+        ("compare TabularMDP-v0:transitions=P.npy,rewards=R.npy random", "table P.npy"),
+        ("compare TabularMDP-v0:transitions=mine.py,rewards=R.npy random", "numpy.save"),
         ("compare Chain-v0 q-learning:gamma=nan", "gamma"),
         ("compare Chain-v0 q-learning --steps many", "steps must be a whole number"),
         ("compare TabularMDP-v0:transitions=[[[0.5]]],rewards=[[0]] random", "sum"),
@@ -87,6 +94,38 @@ def test_bad_input_gets_one_message(command, here, line, message):
     assert errors.startswith("Error: ")
     assert errors.count("\n") == 1
     assert message in errors
+
+
+@pytest.mark.parametrize("line", ["class X(:", "x = nothing", "import no_such_package"])
+@pytest.mark.parametrize("words", ["Chain-v0 broken.X", "broken.X random"])
+def test_a_fault_in_a_users_module_is_given_with_its_line(command, here, line, words):
+    (here / "broken.py").write_text(f"import os\n{line}\n")
+    status, _, errors = command("compare", *words.split())
+    assert (status, errors.count("\n")) == (2, 1)
+    assert f"line 2 of {here / 'broken.py'}" in errors
+
+
+def test_a_misspelt_method_is_explained(compare):
+    class Misspelt(eg.agents.IndexPolicy):
+        def indx(self, arm, t):
+            return 0.0
+
+    with pytest.warns(Warning, match="failed"):
+        results = compare([Misspelt], jobs=1)
+    assert "define" in results.runs.error[0]
+
+
+def test_an_episode_limit_may_be_written_as_a_float(compare):
+    results = compare(["random"], "Chain-v0:max_episode_steps=1e1", episodes=2)
+    assert set(results.runs.steps) == {20}
+
+
+def test_an_mdp_is_read_from_files(command, here):
+    np.save("P.npy", [[[0, 1]], [[1, 0]]])
+    np.save("R.npy", [[-1], [-4]])
+    env = "TabularMDP-v0:transitions=P.npy,rewards=R.npy,start=1"
+    assert command("compare", env, "random", "--steps", 3, "--seeds", 1, "--out", "out")[0] == 0
+    assert eg.load_results("out").runs.reward.tolist() == [-9]
 
 
 def test_report_overwrites_only_a_report(command, compare, here):
@@ -112,7 +151,7 @@ def test_train_resumes_up_to_a_total_and_overwrites_nothing_unasked(command, her
     assert "has the agent" in command("train", "Chain-v0", "sarsa", "--out", "run", "--resume")[2]
     assert "already has 20 steps" in command(*words, "--resume")[1]
     assert "for 50 steps" in command("train", "--out", "run", "--resume", "--steps", 50)[1]
-    assert eg.agents.load("run/agent").num_timesteps == 50
+    assert eg.agents.load("run/agent").num_timesteps == eg.agents.load("run").num_timesteps == 50
     assert "for 10 steps" in command(*words, "--steps", 10, "--overwrite")[1]
 
 

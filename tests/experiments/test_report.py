@@ -92,6 +92,16 @@ def test_a_figure_is_rounded_to_what_its_interval_justifies():
     assert tables.write(rows, "csv").splitlines()[2] == "-0.5,,"
 
 
+def test_export_replaces_nothing_unasked(results, tmp_path, monkeypatch):
+    monkeypatch.setattr("exploregym.experiments.report._figures", lambda *_: ())
+    (table := tmp_path / "summary.tex").write_text("edited")
+    with pytest.raises(eg.InputError, match="overwrite=True"):
+        results.export(tmp_path)
+    assert table.read_text() == "edited"
+    results.export(tmp_path, overwrite=True)
+    assert table.read_text("utf-8") == results.table("tex") == results.table("latex")
+
+
 def test_export_writes_every_format_inside_its_folder(results, tmp_path):
     written = results.export(tmp_path / "paper")
     assert set(written) == {path for path in tmp_path.rglob("*") if path.is_file()}

@@ -152,11 +152,11 @@ def test_bad_options_are_refused(env_id, options, message):
         gym.make(env_id, **options)
 
 
-@pytest.mark.parametrize("action", [2, -1, 0.5, None])
+@pytest.mark.parametrize("action", [2, -1, 0.5, 1.0, None])
 def test_a_bad_action_is_refused(action):
     env = gym.make("Chain-v0")
     env.reset()
-    with pytest.raises(eg.InputError, match="out of range"):
+    with pytest.raises(eg.InputError, match="one int from 0 to 1"):
         env.step(action)
 
 
