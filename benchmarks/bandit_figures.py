@@ -1,4 +1,4 @@
-"""The bandit figures that the policies must match, each beside ours. It rewrites the manual's table.
+"""Each reference figure for bandits beside ours. It rewrites the table in the manual.
 
 python benchmarks/bandit_figures.py
 """

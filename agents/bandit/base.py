@@ -1,5 +1,7 @@
 """What context-free bandit policies share: each arm's record, and use without an environment."""
 
+import inspect
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -82,12 +84,19 @@ class BanditPolicy(KernelAgent):
 
     def prepare(self) -> None:
         super().prepare()
+        self.require(BanditPolicy.choose)
         self.counts, self.sums, self.means, self.squares, self.scratch = np.zeros(
             (5, self.n_actions)
         )
         self.scale = self.make_scale()
         # Arms for which `act` and `update` have nothing to convert: 0 … this − 1.
         self._plain_arms = 0 if stack.overridden(self, "encode") else self._plain_actions
+
+    def require(self, blank: Callable[..., Any]) -> None:
+        """Refuse a subclass that has not written this method."""
+        if getattr(type(self), blank.__name__) is blank:
+            parameters = ", ".join(inspect.signature(blank).parameters)
+            raise InputError(f"{type(self).__name__} must define {blank.__name__}({parameters}).")
 
     def make_scale(self) -> Scale:
         if not isinstance(self, Bounded):

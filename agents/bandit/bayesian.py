@@ -123,6 +123,8 @@ class GaussianUCB(NormalPrior, Bayesian, IndexPolicy):
     """The highest posterior mean + c·σ, under normal beliefs.
 
     The noise is `std`, or else the declared one, or half the declared range of rewards, or 1.
+    Since c does not grow with time, an unlucky best arm can be dropped for good; `bayes-ucb` is the
+    form that grows.
     """
 
     c: float = option(2.5, "How many posterior standard deviations to add.", ge=0)

@@ -64,6 +64,7 @@ class IndexPolicy(BanditPolicy):
 
     def prepare(self) -> None:
         super().prepare()
+        self.require(IndexPolicy.index)
         self.logs = _LOGS
         # A subclass that replaces the formula makes its own promise, or none.
         owner = next(c for c in type(self).__mro__ if {"index", "monotone"} & vars(c).keys())
