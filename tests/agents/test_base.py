@@ -104,3 +104,12 @@ def test_an_action_out_of_range_stops_the_fused_loop():
 
     with pytest.raises(eg.InputError, match="out of range"):
         Wild(bandit()).learn(10)
+
+
+def test_a_policy_with_a_misspelt_method_is_refused_when_it_is_made():
+    class Misspelt(eg.agents.IndexPolicy):
+        def indx(self, arm, t):
+            return 0.0
+
+    with pytest.raises(eg.InputError, match=r"Misspelt must define index\(self, arm, t\)"):
+        Misspelt(2)

@@ -106,9 +106,9 @@ def test_a_fault_in_a_users_module_is_given_with_its_line(command, here, line, w
 
 
 def test_a_misspelt_method_is_explained(compare):
-    class Misspelt(eg.agents.IndexPolicy):
-        def indx(self, arm, t):
-            return 0.0
+    class Misspelt(eg.agents.TabularAgent):
+        def selct(self, seen):
+            return 0
 
     with pytest.warns(Warning, match="failed"):
         results = compare([Misspelt], jobs=1)
