@@ -85,7 +85,7 @@ TASKS = {
     "mountaincar-continuous": Task(
         lambda: gym.make("MountainCarContinuous-v0"),
         100_000,
-        ["sac", "sac+rnd"],
+        ["sac", "sac+rnd", "sac:use_sde=false", "sac:use_sde=false+rnd:scale=1"],
         ended,
         20,
         0.9,

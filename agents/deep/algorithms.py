@@ -99,12 +99,23 @@ _ACTOR_CRITIC = {
 
 
 class SAC(DeepAgent, sb3.SAC):
-    """Soft actor–critic (Haarnoja et al. 2018), from Stable-Baselines3, for continuous actions."""
+    """Soft actor–critic (Haarnoja et al. 2018), from Stable-Baselines3, for continuous actions.
 
-    settings: ClassVar[dict[str, Any]] = _ACTOR_CRITIC | {"ent_coef": "auto_0.1"}
+    Its noise depends on the state and lasts 32 steps (gSDE), since fresh noise at every step
+    cancels out. It takes 32 gradient steps for every 256 transitions.
+    """
+
+    settings: ClassVar[dict[str, Any]] = _ACTOR_CRITIC | {
+        "ent_coef": "auto_0.1",
+        "train_freq": _every(256),
+        "gradient_steps": 32,
+        "use_sde": True,
+        "sde_sample_freq": 32,
+        "use_sde_at_warmup": True,
+    }
 
     def policy_settings(self, policy: str) -> dict[str, Any]:
-        return _small_networks(policy)
+        return _small_networks(policy) | {"log_std_init": -1.0}
 
 
 class TD3(DeepAgent, sb3.TD3):

@@ -15,7 +15,7 @@ QUICK = {
     "ppo:n_steps=8,batch_size=16,n_epochs=1": "CartPole-v1",
     "a2c:n_steps=8": "CartPole-v1",
     "dqn:learning_starts=8,buffer_size=64": "CartPole-v1",
-    "sac:learning_starts=24,buffer_size=64": "Pendulum-v1",
+    "sac:train_freq=4,gradient_steps=2,learning_starts=24,buffer_size=64": "Pendulum-v1",
     "td3:learning_starts=24,buffer_size=64": "Pendulum-v1",
 }
 
