@@ -87,7 +87,7 @@ def _suite(part: str) -> dict[str, Any]:
 
 
 def _enter(agents: Any, studies: list[dict[str, Any]]) -> None:
-    """Replace our agents by these and the baseline, and keep the problems that any of them plays."""
+    """Replace our agents by these and the baseline, and keep the problems that they play."""
     refusals: dict[str, InputError] = {}
     playing = {BASELINE}
     for study in studies:
