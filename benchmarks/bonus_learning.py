@@ -22,6 +22,11 @@ import exploregym as eg
 from exploregym.registry import BONUSES
 
 FIVE = [f"ppo+{name}" for name in ("count", "hash", "pseudo-count", "icm", "rnd")]
+# `ppo+rnd` with the settings of `intrinsic-ppo`.
+ONE_HEAD = (
+    "ppo:n_envs=32,n_steps=64,batch_size=512,learning_rate=0.003,ent_coef=0.05"
+    "+rnd:first_visit=false"
+)
 EVERY = ["ppo", *(f"ppo+{name}" for name in BONUSES)]
 
 
@@ -72,7 +77,7 @@ TASKS = {
     "montezuma-tabular": Task(temple(), 3_000_000, ["q-learning", "q-learning+count"], treasure),
     "montezuma": Task(temple(), 1_000_000, ["ppo", *FIVE, "dqn+count"], treasure),
     "treasure-only": Task(
-        temple(reward="treasure"), 2_000_000, ["intrinsic-ppo+rnd", "ppo+rnd"], treasure
+        temple(reward="treasure"), 2_000_000, ["intrinsic-ppo+rnd", ONE_HEAD, "ppo+rnd"], treasure
     ),
     "noisy-tv": Task(temple(noisy_tv=True), 1_000_000, EVERY[1:], treasure),
     "pixels": Task(temple(level="one-room", obs="pixels"), 300_000, ["ppo", *FIVE], treasure),
