@@ -52,7 +52,7 @@ class Encoder(Component):
         """Learn from a batch of observations."""
 
     @property
-    def space(self) -> spaces.MultiDiscrete[Any]:
+    def space(self) -> "spaces.MultiDiscrete[Any]":
         """The space of the codes."""
         return spaces.MultiDiscrete(self.sizes)
 
