@@ -118,7 +118,8 @@ def test_sb3_logs_and_evaluates_the_true_return(way):
     env = WAYS[way](lambda: gym.make("CartPole-v1", max_episode_steps=5))
     model = PPO("MlpPolicy", env, **TINY).learn(16)
     assert {episode["r"] for episode in model.ep_info_buffer} == {5}
-    assert np.ptp(model.rollout_buffer.rewards[:4]) > 0 or model.rollout_buffer.rewards.min() > 1
+    paid = model.rollout_buffer.rewards[:4]  # The fifth also has the value after truncation.
+    assert np.ptp(paid) > 0 or paid.min() > 1
     assert evaluate_policy(model, model.get_env(), 2) == (5, 0)
 
 

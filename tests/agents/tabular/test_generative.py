@@ -74,7 +74,8 @@ def test_binomial_draws(n, chance):
     rng = Random(state=1)
     draws = np.array([binomial(float(n), chance, rng) for _ in range(800)])
     below, upto = stats.binom.cdf([draws - 1, draws], n, chance)
-    assert stats.kstest(np.random.default_rng(0).uniform(below, upto), "uniform").pvalue > 0.001
+    within = below + (upto - below) * np.random.default_rng(0).random(800)
+    assert stats.kstest(within, "uniform").pvalue > 0.001
 
 
 @pytest.mark.parametrize("seed", range(4))
