@@ -57,7 +57,9 @@ class Episodic:
 
     def factor(self, batch: Transitions) -> Scores:
         """A number for each transition, which is then remembered."""
-        return np.ones(len(batch))
+        ones = np.empty(len(batch.reward))
+        ones.fill(1.0)  # Quicker than np.ones, on every step of most bonuses.
+        return ones
 
 
 class Bonus(Component):

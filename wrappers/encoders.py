@@ -166,7 +166,9 @@ class Exact(Encoder):
 def _words(rows: Any) -> Any:
     """The bytes of each row, four at a time where they divide."""
     rows = np.ascontiguousarray(rows + 0 if rows.dtype.kind == "f" else rows)  # −0.0 + 0 is 0.0.
-    return rows.view(np.uint8 if rows[0].nbytes % 4 else np.uint32)
+    if rows.shape[1] * rows.itemsize % 4 == 0:
+        return rows.view(np.uint32)
+    return rows if rows.dtype == np.uint8 else rows.view(np.uint8)
 
 
 class Fitted(Encoder):

@@ -39,10 +39,10 @@ class Features:
             self.size += size
 
     def __call__(self, batch: Any) -> Rows:
+        if len(self.parts) == 1:
+            return self.converters[0](self.parts[0].rows(batch))  # type: ignore[no-any-return]
         pairs = zip(self.converters, self.parts, strict=True)
-        columns = [convert(part.rows(batch)) for convert, part in pairs]
-        rows: Rows = columns[0] if len(columns) == 1 else np.concatenate(columns, axis=1)
-        return rows
+        return np.concatenate([convert(part.rows(batch)) for convert, part in pairs], axis=1)
 
 
 def _as_real(rows: Any) -> Any:

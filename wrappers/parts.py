@@ -28,8 +28,8 @@ class Part(NamedTuple):
 
     def rows(self, batch: Any) -> Any:
         """This part of a batch, one flat row an observation."""
-        array = np.asarray(self.pick(batch), self.space.dtype)
-        return array.reshape(len(array), -1)
+        array = np.asarray(self.pick(batch) if self.path else batch, self.space.dtype)
+        return array if array.ndim == 2 else array.reshape(len(array), -1)
 
     @property
     def size(self) -> int:
@@ -130,6 +130,8 @@ def mapped(parts: list[Part], function: Callable[[Part], Any]) -> Any:
 
 def copied(parts: list[Part], batch: Any) -> Any:
     """A batch that nothing else holds: environments reuse their arrays."""
+    if not parts[0].path:
+        return np.array(batch, parts[0].space.dtype)
     return mapped(parts, lambda part: np.array(part.pick(batch), part.space.dtype))
 
 

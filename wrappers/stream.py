@@ -36,7 +36,7 @@ class Stream:
             self.last = batch, [intrinsic] * len(self.terms)
             return batch.reward, intrinsic
         for term, payer, memory in self.terms:
-            scores, keys = _scores(term, batch), batch.once(term.next_keys)
+            scores, keys = _checked(term.score(batch), term, batch), batch.once(term.next_keys)
             factors.append(_checked(memory.factor(batch), term, batch))
             payer.pay_all(batch.copy, keys, scores, factors[-1], intrinsic)
             if term.learning:
@@ -49,7 +49,8 @@ class Stream:
         """The reward for old transitions: today's scores, with the episodic factors of then."""
         intrinsic = np.zeros(len(batch))
         for (term, _, _), factor in zip(self.terms, factors, strict=True):
-            term.shaper.reshape(_scores(term, batch), _checked(factor, term, batch), intrinsic)
+            scores = _checked(term.score(batch), term, batch)
+            term.shaper.reshape(scores, _checked(factor, term, batch), intrinsic)
         return self.combined(intrinsic, batch.reward)
 
     def combined(self, intrinsic: Scores, extrinsic: Scores) -> Scores:
@@ -63,10 +64,6 @@ class Stream:
                 f"combine must give a finite reward for each transition, not {reward}."
             )
         return reward
-
-
-def _scores(term: Bonus, batch: Transitions) -> Scores:
-    return _checked(term.score(batch), term, batch)
 
 
 def _checked(numbers: Any, term: Bonus, batch: Transitions) -> Scores:
