@@ -29,7 +29,8 @@ def main(parts):
     for part in parts:
         started = time.perf_counter()
         scores = eg.bench(parts=part, tuned=True)
-        cost = f"This part, tuning included, took {(time.perf_counter() - started) / 60:.1f} minutes on {machine()}."
+        minutes = (time.perf_counter() - started) / 60
+        cost = f"This whole part took {minutes:.1f} minutes on {machine()}."
         tuned = scores.agent.str.endswith(" (tuned)")
         blocks = {part: f"{suites.board(scores[~tuned], 'markdown')}\n{cost}"}
         if tuned.any():
