@@ -161,7 +161,7 @@ class _Window:
             import pygame
         except ImportError:
             raise InputError(
-                "A window needs pygame: pip install 'exploregym[window]'. Without it, watch can "
+                "A window needs pygame: pip install pygame-ce. Without it, watch can "
                 "write a GIF, and play works in the terminal."
             ) from None
         self.pygame, self.title = pygame, title

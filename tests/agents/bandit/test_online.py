@@ -42,7 +42,7 @@ def test_ties_fall_on_every_arm(name):
     assert stats.chisquare(np.bincount(firsts, minlength=3)).pvalue > 1e-4
 
 
-@pytest.mark.parametrize("name", NAMES.keys() - UNBOUNDED)
+@pytest.mark.parametrize("name", sorted(NAMES.keys() - UNBOUNDED))
 def test_a_reward_out_of_bounds_is_refused_with_a_policy_that_takes_it(name):
     agent = make(name)
     with pytest.raises(eg.InputError, match=r"reward_bounds.*gaussian-ucb"):
