@@ -3,7 +3,7 @@
 import numpy as np
 
 from exploregym.jit.primitives import grown, signed
-from exploregym.kernel import Ints, Kernel, SmallInts
+from exploregym.kernel import Ints, Kernel, SmallInts, natural
 from exploregym.rng import scramble
 
 _MOST_DIRECT = 2**16
@@ -27,11 +27,11 @@ class Numbering(Kernel):
 
     def find(self, key: int) -> int:
         """The key's number, or −1 if it has none."""
-        return signed(self.slots[self.slot(key)])
+        return signed(self.slots[natural(self.slot(key))])
 
     def number(self, key: int) -> int:
         """The key's number; a new key gets the next one."""
-        slot = self.slot(key)
+        slot = natural(self.slot(key))
         number = signed(self.slots[slot])
         if number < 0:
             number = self.size

@@ -77,7 +77,8 @@ class QLearning(TabularAgent, Dithering):
         self.move(state, action, reward + self.gamma * later)
 
     def pick(self, state: int) -> int:
-        leader, values = self.leaders[state], self.q[state]
+        leader = self.leaders[natural(state)] if state >= 0 else ALL_TIE
+        values = self.q[state]
         return int(self.rule.pick_led(leader, values, self.counts[state], self.steps, self.rng))
 
     def visit(self, seen: int, action: int) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from exploregym.bellman import Bellman
-from exploregym.kernel import Floats, Floats2, read_only
+from exploregym.kernel import Floats, Floats2, natural, read_only
 from exploregym.loop import Meter
 from exploregym.model import Model
 from exploregym.planning import solve
@@ -27,7 +27,7 @@ class Gaps(Meter):
 
     def before(self, world: Any, agent: Any, action: Any, elapsed: int) -> None:
         row = max(min(self.limit - elapsed, self.gaps.shape[0]) - 1, 0)
-        self.total += self.gaps[row, world.state * self.n_actions + action]
+        self.total += self.gaps[row, natural(world.state * self.n_actions + action)]
 
     def read(self, world: Any, agent: Any, row: Floats, column: int) -> int:
         row[column] = self.total
