@@ -9,10 +9,9 @@ FILES := $(shell find core envs wrappers agents experiments -type f ! -name '*.p
 .PHONY: demo test lint docs clean
 
 demo: $(VENV)/installed
-	rm -rf runs/demo
-	$(BIN)/exploregym compare Bandit-Bernoulli-v0 epsilon-greedy ucb1 thompson --steps 10000 --seeds 1000 --out runs/demo/bandit
-	$(BIN)/exploregym compare RiverSwimStrehl-v0 q-learning r-max:m=16 mbie-eb:c=0.4 --steps 5000 --seeds 200 --out runs/demo/tabular
-	$(BIN)/exploregym compare MiniMontezuma-v0:level=one-room ppo ppo+count --steps 60000 --seeds 3 --out runs/demo/deep
+	$(BIN)/exploregym compare Bandit-Bernoulli-v0 epsilon-greedy ucb1 thompson --steps 10000 --seeds 1000 --plot runs/demo/bandit.png --overwrite
+	$(BIN)/exploregym compare RiverSwimStrehl-v0 q-learning r-max:m=16 mbie-eb:c=0.4 --steps 5000 --seeds 200 --plot runs/demo/tabular.png --overwrite
+	$(BIN)/exploregym compare DeepSea-v0:size=12 ppo ppo+count --steps 40000 --seeds 3 --plot runs/demo/deep.png --overwrite
 
 test: lint docs
 	$(BIN)/pytest -n auto --dist worksteal -q

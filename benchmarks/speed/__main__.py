@@ -31,6 +31,7 @@ SECTIONS = {
     "vectorised": agent_sections.vectorised,
     "profile": profiling.profile,
     "bandits": agent_sections.bandits,
+    "contextual": agent_sections.contextual,
     "mdps": agent_sections.mdps,
     "bandit-loops": agent_sections.bandit_loops,
     "mdp-loops": agent_sections.mdp_loops,

@@ -156,6 +156,19 @@ def bandits(rivals, budget):
         yield Figure(f"`{name}`", f"{len(means)} arms", ours, theirs, target)
 
 
+def contextual(rivals, budget):
+    """The policies that see contexts or advice through `compare`, beside river's LinUCB."""
+    linear = "Bandit-Linear-v0"
+    cases = [("linucb", linear), ("lin-thompson", linear), ("exp4", "Bandit-Experts-v0")]
+    for name, env_id in budget.chosen(cases):
+        for arms in (2, 10, 1000):
+            limits = {"most": LOOP_STEPS, "seconds": budget.seconds(0.3)}
+            theirs = rates(rivals.each(["river"], "contextual", name, arms, **limits))
+            horizon, seconds = budget.steps(10_000), budget.seconds(0.2)
+            ours = compare_rate(env_id, {"n_arms": arms}, name, horizon, seconds)
+            yield Figure(f"`{name}`", f"{arms} arms", ours, theirs, 30 if arms == 10 else None)
+
+
 def bandit_loops(rivals, budget):
     """The same policies with `act` and `update` called from Python."""
     for name, means, theirs in bandit_cases(rivals, budget):

@@ -1,6 +1,7 @@
 """river's policies, under the names of ours."""
 
 import functools
+import random
 
 from river import bandit as policies
 from river import proba
@@ -24,3 +25,18 @@ def bandit(name, means):
     choose = functools.partial(policy.pull, list(range(len(means))))
     choose()  # Its EXP3 needs a choice before any reward.
     return bandit_loop(choose, policy.update, means)
+
+
+def contextual(name, n_arms):
+    """Five features, as in `Bandit-Linear-v0`. The rewards cost next to nothing to draw."""
+    if name != "linucb":
+        return None
+    policy, arms, rng = policies.LinUCBDisjoint(seed=0), list(range(n_arms)), random.Random(0)
+
+    def play(steps):
+        for _ in range(steps):
+            context = {feature: rng.uniform(-1, 1) for feature in range(5)}
+            arm = policy.pull(arms, context=context)
+            policy.update(arm, context, context[arm % 5])
+
+    return play
