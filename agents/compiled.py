@@ -44,6 +44,7 @@ class KernelAgent(Agent, Kernel):
 
     example_action: ClassVar[Any] = 0  # Of the type that `select` returns.
     aimless: ClassVar[bool] = False  # Even its best action is uniformly random.
+    sees_next: ClassVar[bool] = True  # If not, `update` needs no `next_obs`.
     rng: Random
     n_actions: int
     probability: float  # Of the last action selected, if the agent `weighs_by_probability`.
@@ -127,7 +128,12 @@ class KernelAgent(Agent, Kernel):
             action = self.kernel_action(action)
         if probability is not None:
             self.take_probability(probability)
-        seen, after = self.encode(obs), self.encode(next_obs)
+        seen = self.encode(obs)
+        after = self.encode(next_obs) if self.sees_next else seen
+        try:
+            reward = float(reward)
+        except (TypeError, ValueError):
+            raise InputError(f"A reward is one finite number, not {reward!r:.80}.") from None
         self._observe(seen, action, reward, after, terminated, truncated)
 
     def take_probability(self, probability: float) -> None:

@@ -120,9 +120,12 @@ class BanditPolicy(KernelAgent):
         probability: float | None = None,
     ) -> None:
         if probability is None and type(action) is int and 0 <= action < self._plain_arms:
-            self._observe(0, action, reward, 0, terminated, truncated)
-        else:
-            super().update(obs, action, reward, next_obs, terminated, truncated, probability)
+            try:
+                self._observe(0, action, reward, 0, terminated, truncated)
+                return
+            except TypeError:  # The general way says what is wrong with the reward.
+                pass
+        super().update(obs, action, reward, next_obs, terminated, truncated, probability)
 
     def update_batch(
         self, actions: ArrayLike, rewards: ArrayLike, probabilities: ArrayLike | None = None

@@ -16,6 +16,8 @@ MOST_NUMBERS = 100_000_000  # That a policy keeps: 800 MB.
 class ContextualPolicy(KernelAgent):
     """A bandit policy whose observation is a vector, or one of finitely many."""
 
+    sees_next = False
+
     def declare_context(self, space: gym.spaces.Box, option: str) -> None:
         """Give an agent that was made from a number of arms its observation space."""
         if self.observation_space == gym.spaces.Discrete(1) and self.env is None:
@@ -55,21 +57,3 @@ class ContextualPolicy(KernelAgent):
         if obs is None or context.size != self._size:
             raise InputError(f"Give an observation of {self._size} numbers, not {obs!r:.80}.")
         return context
-
-    def update(
-        self,
-        obs: Any,
-        action: Any,
-        reward: float,
-        next_obs: Any = None,
-        terminated: bool = False,
-        truncated: bool = False,
-        probability: float | None = None,
-    ) -> None:
-        """Learn that `action`, taken on seeing `obs`, paid `reward`."""
-        if type(action) is not int or not 0 <= action < self._plain_actions:
-            action = self.kernel_action(action)
-        if probability is not None:
-            self.take_probability(probability)
-        seen = self.encode(obs)
-        self._observe(seen, action, reward, seen, False, False)

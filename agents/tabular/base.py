@@ -152,6 +152,9 @@ class TabularAgent(KernelAgent):
             and 0 <= next_obs < keys
             and 0 <= action < self._plain_actions
         ):
-            self._observe(obs, action, reward, next_obs, terminated, truncated)
-        else:
-            super().update(obs, action, reward, next_obs, terminated, truncated, probability)
+            try:
+                self._observe(obs, action, reward, next_obs, terminated, truncated)
+                return
+            except TypeError:  # The general way says what is wrong with the reward.
+                pass
+        super().update(obs, action, reward, next_obs, terminated, truncated, probability)

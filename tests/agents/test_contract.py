@@ -113,8 +113,9 @@ def test_bad_input_is_refused_by_name(name):
     action = agent.act(obs)
     with pytest.raises(eg.InputError, match="action"):
         agent.update(obs, 10**6, 0.0, obs, False, False)
-    with pytest.raises(eg.InputError, match="finite"):
-        agent.update(obs, action, float("nan"), obs, False, False)
+    for reward in (float("nan"), None, np.ones(2)):
+        with pytest.raises(eg.InputError, match="finite"):
+            agent.update(obs, action, reward, obs, False, False)
     with pytest.raises(eg.InputError, match="no_such_option"):
         eg.agents.make(name, env, no_such_option=1)
     if name not in ("random", "zooming"):
