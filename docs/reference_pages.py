@@ -13,6 +13,11 @@ import exploregym as eg
 from exploregym.registry import AGENTS, BONUSES, ENCODERS
 
 os.environ["EXPLOREGYM_JIT"] = "0"  # A few steps for each picture need no compiler.
+# Names that the package's own classes share, and that may change in any release.
+INTERNAL = {
+    *("exports", "fused", "prepare", "reply", "answer", "undisturbed", "require", "changed"),
+    *("exceeds", "log", "payer", "check_memory", "pairs"),
+}
 
 
 def on_files(files, config):
@@ -85,10 +90,12 @@ def text_of(target):
     return re.sub(r"(`[^`]*`)|\*", lambda match: match[1] or r"\*", text)
 
 
+def is_public(name):
+    return name[0] != "_" and name not in INTERNAL
+
+
 def functions_page():
-    named = {
-        f"eg.{name}": getattr(eg, name) for name in dir(eg) if name not in ("exports", "fused")
-    }
+    named = {f"eg.{name}": getattr(eg, name) for name in dir(eg) if is_public(name)}
     for package, names in {
         eg.agents: ["make", "load", "IndexPolicy", "BanditPolicy", "TabularAgent"],
         eg.envs: ["make_vec", "make_vec_env"],
@@ -103,7 +110,7 @@ def functions_page():
         elif inspect.isclass(target):
             page.append(f"## `{name}`\n\n{text_of(target)}\n")
             for method, function in vars(target).items():
-                if method[0] != "_" and inspect.isfunction(function) and function.__doc__:
+                if is_public(method) and inspect.isfunction(function) and function.__doc__:
                     page.append(f"**`{call(method, function)}`**\n\n{text_of(function)}\n")
     return "\n".join(page)
 
