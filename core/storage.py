@@ -19,8 +19,9 @@ import numpy as np
 
 from exploregym.errors import InputError
 from exploregym.kernel import Kernel
+from exploregym.migrations import FORMAT as FORMAT
+from exploregym.migrations import upgraded
 
-FORMAT = 1
 PathLike = str | os.PathLike[str]
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
@@ -45,10 +46,10 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
 
 def check_format(found: Any, path: PathLike) -> None:
     """Refuse a file that a later release wrote."""
-    if found != FORMAT:
+    if found not in range(1, FORMAT + 1):
         raise InputError(
-            f"{path} has format version {found}, and this exploregym reads version {FORMAT}. "
-            "Upgrade exploregym to open it."
+            f"{path} has format version {found}, and this exploregym reads versions up to "
+            f"{FORMAT}. Upgrade exploregym to open it."
         )
 
 
@@ -68,7 +69,7 @@ def read_tree(path: PathLike, kind: str) -> Any:
             if header["kind"] != kind:
                 raise InputError(f"{path} holds a saved {header['kind']}, not a saved {kind}.")
             check_format(header["format"], path)
-            return _unpack(header["tree"], archive)
+            return upgraded(_unpack(header["tree"], archive), kind, header["format"])
     except InputError:
         raise
     except FileNotFoundError:

@@ -137,7 +137,7 @@ def test_report_overwrites_only_a_report(command, compare, here):
 def test_train_saves_what_learn_would_give(command, here):
     assert command("train", "Chain-v0:size=4", "q-learning", "--steps", 50, "--out", "run")[0] == 0
     run = json.loads((here / "run" / "run.json").read_text())
-    assert (run["format"], run["env"], run["env_kwargs"]) == (1, "Chain-v0", {"size": 4})
+    assert (run["format"], run["env"], run["env_kwargs"]) == (2, "Chain-v0", {"size": 4})
     env = eg.problem.make_env("Chain-v0", size=4)
     expected = eg.agents.make("q-learning", env, seed=0).learn(50)
     assert (eg.agents.load("run/agent").q == expected.q).all()

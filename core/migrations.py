@@ -1,0 +1,34 @@
+"""From what earlier releases stored to today's format, one version at a time.
+
+A step takes a stored tree of one version and returns that of the next. It works on the tree alone,
+so that it stays right however the classes change later.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+FORMAT = 2
+Tree = dict[str, Any]
+
+
+def _agent_from_1(tree: Tree) -> Tree:
+    return tree
+
+
+def _bonus_from_1(tree: Tree) -> Tree:
+    return tree
+
+
+# By the kind of thing stored, and the version to leave. Any other kind is the same in both.
+_STEPS: dict[tuple[str, int], Callable[[Tree], Tree]] = {
+    ("agent", 1): _agent_from_1,
+    ("bonus", 1): _bonus_from_1,
+}
+
+
+def upgraded(tree: Any, kind: str, version: int) -> Any:
+    """A tree that was stored in format `version`, as today's code would have stored it."""
+    for old in range(version, FORMAT):
+        if step := _STEPS.get((kind, old)):
+            tree = step(tree)
+    return tree
