@@ -6,7 +6,9 @@ TORCH ?= torch==2.13.0
 # Type checkers need a strict editable install, which lists the files: so it follows their names.
 FILES := $(shell find core envs wrappers agents experiments -type f ! -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 
-.PHONY: demo test lint docs clean
+OLDEST ?= .venv-oldest
+
+.PHONY: demo test test-oldest lint docs clean
 
 demo: $(VENV)/installed
 	$(BIN)/exploregym compare Bandit-Bernoulli-v0 epsilon-greedy ucb1 thompson --steps 10000 --seeds 1000 --plot runs/demo/bandit.png --overwrite
@@ -15,6 +17,9 @@ demo: $(VENV)/installed
 
 test: lint docs
 	$(BIN)/pytest -n auto --dist worksteal -q
+
+test-oldest: $(OLDEST)/installed
+	$(OLDEST)/bin/pytest -n auto --dist worksteal -q
 
 lint: $(VENV)/linked-$(FILES)
 	$(BIN)/ruff check .
@@ -36,5 +41,12 @@ $(VENV)/linked-$(FILES): $(VENV)/installed
 	rm -f $(VENV)/linked-*
 	touch $@
 
+# Each "name>=version" in pyproject.toml becomes the constraint "name==version".
+$(OLDEST)/installed: pyproject.toml
+	$(PYTHON) -m venv $(OLDEST)
+	sed -E 's/\[[a-z]+\]>=/>=/g' $< | grep -oE '[a-z0-9-]+>=[0-9.]+' | sed 's/>=/==/' > $(OLDEST)/floors.txt
+	$(OLDEST)/bin/pip install --quiet --constraint $(OLDEST)/floors.txt -e '.[dev]'
+	touch $@
+
 clean:
-	rm -rf $(VENV) build site
+	rm -rf $(VENV) $(OLDEST) build site
