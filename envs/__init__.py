@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import gymnasium as gym
 
 from exploregym.envs import bandits, grids, mdps, structured
-from exploregym.envs.limits import fit_limit
+from exploregym.envs.limits import limited_to
 from exploregym.lazy import exports
 
 if TYPE_CHECKING:
@@ -17,11 +17,8 @@ IDS: list[str] = []
 for _family in (bandits, mdps, grids, structured):
     for _id, (_target, _limit) in _family.IDS.items():
         _entry_point = f"{_family.__name__}.{_target}"
-        gym.register(_id, _entry_point, max_episode_steps=_limit, disable_env_checker=True)
+        gym.register(_id, _entry_point, disable_env_checker=True, **limited_to(_limit))
         IDS.append(_id)
-
-for _id in (*mdps.IDS, *grids.IDS):
-    fit_limit(_id)
 
 _HOMES = {"make_vec": "vector", "make_vec_env": "vec_env"}
 __getattr__, __dir__ = exports(__name__, _HOMES)

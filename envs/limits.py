@@ -1,35 +1,31 @@
-"""Episode limits that follow an environment's size."""
+"""Episode limits that follow an environment's size.
 
-import inspect
+Gymnasium registers one limit for each id, which would leave `DeepChain-v0` with `size=50` no time
+to reach its reward, and it tells the constructor nothing of the caller's own limit. So the
+registered limit is of a type of its own, and an entry in `additional_wrappers` replaces it.
+"""
+
+from typing import Any
 
 import gymnasium as gym
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import WrapperSpec
+
+from exploregym import stack
 
 
-class FittedSpec(EnvSpec):
-    """A spec whose default limit is the attribute `episode_limit` of the environment being made.
-
-    Gymnasium registers one limit for each id, which would leave `DeepChain-v0` with `size=50` no
-    time to reach its reward, and it tells the constructor nothing of the caller's own limit. But
-    `gymnasium.make` reads the default after it has built the environment, so the answer can come
-    from there. Every other reader gets the registered limit.
-    """
-
-    @property
-    def max_episode_steps(self) -> int | None:
-        registered: int | None = vars(self)["max_episode_steps"]
-        frame = inspect.currentframe()
-        caller = frame.f_back if frame else None
-        if caller is None or caller.f_code is not gym.make.__code__:
-            return registered
-        env = getattr(caller.f_locals.get("env"), "unwrapped", None)
-        return getattr(env, "episode_limit", registered)
-
-    @max_episode_steps.setter
-    def max_episode_steps(self, steps: int | None) -> None:
-        vars(self)["max_episode_steps"] = steps
+class _Registered(int):
+    """A limit that the caller of `gymnasium.make` did not choose."""
 
 
-def fit_limit(env_id: str) -> None:
-    """Let the environments made from a registered id set their own default limit."""
-    gym.registry[env_id].__class__ = FittedSpec
+def limited_to(steps: int) -> dict[str, Any]:
+    """The keywords of `gymnasium.register` for an id whose usual limit is `steps`."""
+    fitting = WrapperSpec("fit_limit", f"{__name__}:fit_limit", {})
+    return {"max_episode_steps": _Registered(steps), "additional_wrappers": (fitting,)}
+
+
+def fit_limit(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
+    """Put the environment's attribute `episode_limit` in place of the registered limit."""
+    limit = stack.episode_limit(env)
+    if not (isinstance(env, gym.wrappers.TimeLimit) and isinstance(limit, _Registered)):
+        return env
+    return gym.wrappers.TimeLimit(env.env, int(getattr(env.unwrapped, "episode_limit", limit)))

@@ -130,6 +130,10 @@ def test_the_default_episode_limit_follows_the_size():
 
     assert [limit(), limit(max_episode_steps=18), limit(max_episode_steps=-1)] == [58, 18, None]
     assert gym.spec("DeepChain-v0").max_episode_steps == 18
+    for given, steps in [(None, 58), (18, 18)]:
+        spec = gym.make("DeepChain-v0", size=50, max_episode_steps=given).spec
+        assert type(spec.max_episode_steps) is int
+        assert gym.make(type(spec).from_json(spec.to_json())).spec.max_episode_steps == steps
     copies = gym.make_vec("DeepSea-v0", 2, size=30)
     copies.reset(seed=0)
     ends = [copies.step(np.zeros(2, int))[2:4] for _ in range(30)]
