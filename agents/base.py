@@ -10,8 +10,8 @@ import numpy as np
 
 from exploregym import storage
 from exploregym.errors import InputError
-from exploregym.loop import Session
-from exploregym.options import Configurable
+from exploregym.loop import FOREVER, Session
+from exploregym.options import Configurable, whole
 from exploregym.problem import Problem
 from exploregym.registry import AGENTS, Registry
 from exploregym.rng import AGENT_STREAM, PREDICT_STREAM, as_seed
@@ -82,8 +82,7 @@ class Agent(Configurable):
 
         if self.env is None:
             raise InputError("This agent has no environment. Give it one, or call act and update.")
-        if not (total_timesteps >= 0 and float(total_timesteps).is_integer()):
-            raise InputError(f"Give learn a whole number of steps, not {total_timesteps!r}.")
+        steps = whole(total_timesteps, "total_timesteps", 0, FOREVER // 2)
         known = self._session is not None and self._session.env is self.env
         if self._session is None or reset_num_timesteps or not known:
             seed = None if known else (self.seed + self.num_timesteps) % 2**63
@@ -91,8 +90,8 @@ class Agent(Configurable):
             self.begin()
         run = self._session.run
         counted = run.steps
-        with tqdm(total=int(total_timesteps), unit="step", disable=not progress_bar) as bar:
-            for _ in self._session.chunks(run.steps + int(total_timesteps)):
+        with tqdm(total=steps, unit="step", disable=not progress_bar) as bar:
+            for _ in self._session.chunks(run.steps + steps):
                 self.num_timesteps += run.steps - counted
                 bar.update(run.steps - counted)
                 counted = run.steps
@@ -114,7 +113,9 @@ class Agent(Configurable):
         space = self.observation_space
         batched = _is_batch(space, observation)
         batch = list(_rows(observation)) if batched else [observation]
-        steps = np.zeros(len(batch), np.int64) if state is None else state[0].copy()
+        if state is not None and np.shape(state) != (1, len(batch)):
+            raise InputError("Give predict the state that it returned for a batch of this size.")
+        steps = np.zeros(len(batch), np.int64) if state is None else np.array(state[0])
         if episode_start is not None:
             steps[np.asarray(episode_start, bool).reshape(-1)] = 0
         with self.undisturbed():

@@ -22,7 +22,8 @@ def make(spelling: str, env: Any, seed: int | None = None, **options: Any) -> An
     if not isinstance(spelling, str):
         raise InputError(f"Give the agent's name first, as in make('ucb1', env), not {spelling!r}.")
     (name, written), *extras = parse_learner(spelling)
-    cls = AGENTS[name]
+    if not callable(cls := AGENTS[name]):
+        raise InputError(f"{name} is a {type(cls).__name__}. Name a class, as in {name}.MyAgent.")
     if not extras:
         return cls(env, seed=seed, **written | options)
     from exploregym.agents.augmented import augment

@@ -5,13 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from exploregym import chains
-from exploregym.bellman import Bellman
+from exploregym.bellman import ROUNDING, WORST_ERROR, Bellman
 from exploregym.errors import InputError
 from exploregym.kernel import Floats, Floats2
 from exploregym.model import Model, check_size
-
-_ROUNDING = 64 * np.finfo(float).eps
-_WORST_ERROR = 1e-6  # As a share of the largest reward. Rounding may excuse no more.
 
 
 class Optimum(NamedTuple):
@@ -88,12 +85,12 @@ def _iterate_policies(
         drift[abs(drift) <= 4 * noise * chains.by_pair(model, clear)] = 0
         drift[states, policy] = 0
         q = np.where(drift < 0, -np.inf, bellman.q(bias) - gains[:, None])
-        slack = max(tolerance * scale, _ROUNDING * abs(bias).max())
+        slack = max(tolerance * scale, ROUNDING * abs(bias).max())
         merit, least = (drift, 0.0) if (drift > 0).any() else (q, slack)
         better = merit.max(axis=1) > merit[states, policy] + least
         if not better.any():
             error = float(abs(q.max(axis=1) - bias).max())
-            trusted = max(error, slack) <= max(2 * tolerance, _WORST_ERROR) * scale
+            trusted = max(error, slack) <= max(2 * tolerance, WORST_ERROR) * scale
             return Optimum(gains, q, error) if trusted else None
         policy = np.where(better, merit.argmax(axis=1), policy)
     return None

@@ -11,6 +11,9 @@ from exploregym.jit.primitives import unsigned
 from exploregym.kernel import Floats, Floats2, Ints, Kernel, SmallInts
 from exploregym.model import Model
 
+ROUNDING = 64 * np.finfo(float).eps
+WORST_ERROR = 1e-6  # As a share of the largest value or reward. Rounding may excuse no more.
+
 
 class Bellman(Kernel):
     """Q(s, a) = R(s, a) + γ Σ P(s′ | s, a) V(s′), where nothing follows a termination.

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+MOST_NUMBERS = 100_000_000  # In any one table that a bandit or its policy builds: 800 MB.
+
 
 class InputError(ValueError):
     """Something that the user supplied cannot be used. The message names the cause and remedy."""
@@ -18,3 +20,11 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     else:
         remedy = "There are none to choose from; leave it out."
     return InputError(f"Unknown {what} {name!r}. {remedy}")
+
+
+def check_room(count: int, cause: str, remedy: str) -> None:
+    """Refuse a table of `count` numbers before its memory is taken."""
+    if count > MOST_NUMBERS:
+        raise InputError(
+            f"{cause} needs room for {count:,} numbers, and the limit is {MOST_NUMBERS:,}. {remedy}"
+        )

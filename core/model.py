@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from exploregym import stack, tables
 from exploregym.errors import InputError
 from exploregym.kernel import Bools, Floats, Floats2, Ints, SmallInts, read_only
-from exploregym.problem import make_env
+from exploregym.options import whole
+from exploregym.problem import as_env
 
 MOST_OUTCOMES = 50_000_000
 
@@ -66,17 +67,23 @@ class Model:
         By default a success is an ending that pays, or any ending if none pays, and each state is
         observed as its own number.
         """
-        ends = np.asarray(terminal, bool)
-        if success is None:
-            paid = ends & (np.asarray(reward) > 0)
-            success = paid if paid.any() else ends
-        given = state, action, next_state, probability, reward, ends, success, noise
-        columns = np.broadcast_arrays(*given)
-        check_size(columns[0].size)
+        n_states = whole(n_states, "n_states", 1, MOST_OUTCOMES)
+        n_actions = whole(n_actions, "n_actions", 1, MOST_OUTCOMES)
+        columns = tables.columns(
+            state=state,
+            action=action,
+            next_state=next_state,
+            probability=probability,
+            reward=reward,
+            terminal=terminal,
+            success=False if success is None else success,
+            noise=noise,
+        )
+        check_size(max(columns[0].size, n_states * n_actions))
         state, action, after, chance, *others = (column.reshape(-1) for column in columns)
         pairs = tables.indices(state, n_states, "state") * n_actions
         pairs += tables.indices(action, n_actions, "action")
-        tables.check_outcomes(pairs, chance, others[0], n_states, n_actions)
+        tables.check_outcomes(pairs, chance, others[0], others[-1], n_states, n_actions)
 
         order: Any = slice(None)
         if not chance.all() or (pairs[1:] < pairs[:-1]).any():
@@ -85,7 +92,7 @@ class Model:
         pairs, chance = pairs[order], chance[order].astype(float)
         totals = np.bincount(pairs, chance)[pairs]
         self = cls.__new__(cls)
-        self.n_states, self.n_actions = int(n_states), int(n_actions)
+        self.n_states, self.n_actions = n_states, n_actions
         self.offsets = np.concatenate([[0], np.cumsum(np.bincount(pairs))])
         self.next_states = tables.indices(after[order], n_states, "next state").astype(np.int32)
         self.probabilities = np.where(abs(totals - 1) > 1e-15, chance / totals, chance)
@@ -93,18 +100,22 @@ class Model:
             column[order].astype(kind)
             for column, kind in zip(others, (float, bool, bool, float), strict=True)
         )
+        if success is None:
+            paid = self.terminal & (self.rewards > 0)
+            self.success = paid if paid.any() else self.terminal.copy()
         self.success &= self.terminal
         self.start = tables.distribution(start, n_states)
         self.keys = np.arange(n_states) if keys is None else np.array(keys, np.int64)
-        if self.keys.shape != (n_states,):
-            raise InputError(f"Give one key for each of the {n_states} states.")
+        if self.keys.shape != (n_states,) or self.keys.min() < 0:
+            raise InputError(f"Give one key, from 0 up, for each of the {n_states} states.")
         for array in self._arrays():
             read_only(array)
         return self
 
     def outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]:
         """Each (probability, next state, reward, terminated), as in Gymnasium's `P` tables."""
-        pair = np.ravel_multi_index((state, action), (self.n_states, self.n_actions))
+        pair = tables.indices(state, self.n_states, "state") * self.n_actions
+        pair += tables.indices(action, self.n_actions, "action")
         span = slice(*self.offsets[pair : pair + 2])
         columns = self.probabilities, self.next_states, self.rewards, self.terminal
         return list(zip(*(column[span].tolist() for column in columns), strict=True))
@@ -152,6 +163,10 @@ class Model:
     def __hash__(self) -> int:
         return hash(self._digest)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, so that equal models are stored and fingerprinted alike."""
+        return {name: getattr(self, name) for name in Model.__annotations__}
+
     def __deepcopy__(self, memo: Any) -> "Model":
         return self
 
@@ -197,11 +212,10 @@ def require_model(source: Any) -> Model:
     """The model of an environment or an id, or the error that says why there is none."""
     if isinstance(source, Model):
         return source
-    env = make_env(source) if isinstance(source, str) else source
-    model = model_of(env) if isinstance(env, gym.Env) else None
-    if model is None:
+    env = as_env(source)
+    if (model := model_of(env)) is None:
         raise InputError(
-            f"{getattr(env, 'unwrapped', env)} has no tabular model. Give one of the MDPs or "
+            f"{env.unwrapped} has no tabular model. Give one of the MDPs or "
             "gridworlds, a toy-text environment, or one whose attribute `model` is an eg.Model."
         )
     if not stack.keeps_meaning(env):

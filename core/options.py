@@ -48,6 +48,17 @@ def option(default: Any, doc: str, **limits: float) -> Any:
     return Option(default, doc, limits)
 
 
+def whole(value: Any, name: str, least: int, most: int) -> int:
+    """`value` as an integer within limits: 1e5 and "100_000" are both 100000."""
+    try:
+        number = value if isinstance(value, int | np.integer) else float(value)
+        if not isinstance(value, bool) and number == int(number) and least <= number <= most:
+            return int(number)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
 class Configurable:
     """A class whose annotated attributes that have a default are its options.
 

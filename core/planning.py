@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 
 from exploregym import tables
-from exploregym.bellman import Bellman
+from exploregym.bellman import ROUNDING, WORST_ERROR, Bellman
 from exploregym.errors import InputError
 from exploregym.kernel import Floats, Floats2, Ints, Ints2
 from exploregym.model import Model, require_model
 from exploregym.options import Option
 
-_ROUNDING = 64 * np.finfo(float).eps
-_WORST_ERROR = 1e-6  # As a share of the largest value. Rounding may excuse no more.
 _GAMMA = Option(None, limits={"ge": 0, "le": 1}, hint=float)
 _HORIZON = Option(None, limits={"ge": 1}, hint=int)
 _TOLERANCE = Option(None, limits={"gt": 0, "lt": 1}, hint=float)
@@ -126,7 +124,10 @@ def policy_table(model: Model, policy: Any) -> Floats2:
         )
     sound = (table >= 0).all(axis=1) & (abs(table.sum(axis=1) - 1) <= tables.SLACK)
     if not sound.all():
-        raise InputError(f"The policy's row for state {sound.argmin()} is not a distribution.")
+        raise InputError(
+            f"The policy's row for state {sound.argmin()} is not a distribution. Give chances "
+            "that sum to 1."
+        )
     return table
 
 
@@ -206,13 +207,10 @@ def _iterate_policies(
     for _ in range(chains.patience(model)):
         values = chains.Chain(model, policy).discounted(gamma)
         q, size = bellman.q(values), float(abs(values).max())
-        better = q.max(axis=1) > q[states, policy] + max(tolerance * (1 - gamma), _ROUNDING) * size
+        better = q.max(axis=1) > q[states, policy] + max(tolerance * (1 - gamma), ROUNDING) * size
         if not better.any():
             error = float(abs(q.max(axis=1) - values).max()) / (1 - gamma)
-            if (
-                max(error, np.spacing(size) / (1 - gamma))
-                <= max(2 * tolerance, _WORST_ERROR) * size
-            ):
+            if max(error, np.spacing(size) / (1 - gamma)) <= max(2 * tolerance, WORST_ERROR) * size:
                 return values, error
             break
         policy = np.where(better, q.argmax(axis=1), policy)

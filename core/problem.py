@@ -10,6 +10,7 @@ import numpy as np
 from exploregym import stack
 from exploregym.errors import InputError, unknown
 from exploregym.spaces import describe_space, rebuild_space
+from exploregym.spelling import parse_options, split_env
 
 MOST_ACTIONS = 10_000_000
 
@@ -36,7 +37,7 @@ class Problem:
 
     @staticmethod
     def of(source: Any) -> "Problem":
-        """The problem posed by an environment, an id, a number of arms, or a space of actions."""
+        """The problem posed by what `as_env` takes, a number of arms, or a space of actions."""
         if isinstance(source, Problem):
             return source
         if isinstance(source, int | np.integer):
@@ -45,12 +46,7 @@ class Problem:
             return Problem(gym.spaces.Discrete(1), gym.spaces.Discrete(source))
         if isinstance(source, gym.Space):
             return Problem(gym.spaces.Discrete(1), source)
-        env = make_env(source) if isinstance(source, str) else source
-        if not isinstance(env, gym.Env):
-            raise InputError(
-                f"This agent takes one Gymnasium environment or a number of arms, not a "
-                f"{type(env).__name__}. Make one with gymnasium.make."
-            )
+        env = as_env(source)
         feedback = getattr(env.unwrapped, "feedback", None)
         return Problem(
             env.observation_space,
@@ -80,16 +76,33 @@ _SPACES = ("observation_space", "action_space")
 def _bounds(declared: Any) -> tuple[float, float] | None:
     if declared is None:
         return None
-    low, high = map(float, declared)
+    try:
+        low, high = map(float, declared)
+    except (TypeError, ValueError):
+        low = high = math.nan
     if not low <= high:
         raise InputError(f"reward_bounds must be (lowest, highest), not {declared!r}.")
     return (low, high) if math.isfinite(high - low) else None
 
 
-def make_env(env_id: str, /, **options: Any) -> gym.Env[Any, Any]:
-    """`gymnasium.make`, with an `InputError` for an id or an option that does not exist."""
+def as_env(source: Any) -> gym.Env[Any, Any]:
+    """An environment: itself, or from its id or a function that makes it."""
+    env = make_env(source) if isinstance(source, str) else source() if callable(source) else source
+    if not isinstance(env, gym.Env):
+        raise InputError(
+            "Give one Gymnasium environment, its id, or a function that makes one, not a "
+            f"{type(env).__name__}."
+        )
+    return env
+
+
+def make_env(spelling: str, /, **options: Any) -> gym.Env[Any, Any]:
+    """`gymnasium.make` for `ID[:key=value,…]`, with an `InputError` for a bad id or option."""
+    env_id, written = split_env(spelling)
     try:
-        return gym.make(env_id, **options)
+        return gym.make(env_id, **parse_options(written) | options)
+    except InputError:
+        raise
     except (gym.error.UnregisteredEnv, gym.error.DeprecatedEnv):
         package, _, name = env_id.rpartition(":")
         error = unknown("environment", name, gym.registry)
@@ -99,6 +112,6 @@ def make_env(env_id: str, /, **options: Any) -> gym.Env[Any, Any]:
                 f"package's as {package or 'package'}:Name-v0."
             )
         raise error from None
-    except (gym.error.Error, ModuleNotFoundError, TypeError) as error:
+    except (gym.error.Error, ModuleNotFoundError, TypeError, ValueError) as error:
         cause = str(error).partition(" was raised from the environment creator")[0]
         raise InputError(f"Cannot make {env_id!r}: {cause}") from error

@@ -8,7 +8,6 @@ import numpy as np
 from exploregym.jit.primitives import signed, unsigned
 from exploregym.kernel import Bools, Floats, Ints, SmallInts, read_only
 from exploregym.model import Model
-from exploregym.policies import Policy, survey
 from exploregym.world import World
 
 _BITS = 53  # A draw is a whole number below 2⁵³.
@@ -64,10 +63,6 @@ class Simulator(World):
         if self.noise.size and self.noise[outcome] > 0:
             reward += float(self.noise[outcome]) * self.rng.normal()
         return reward
-
-    def survey(self, policy: Policy, agent: Any, step: int) -> None:
-        """For a meter: fill in the agent's greedy policy, `step` steps into an episode."""
-        survey(policy, policy.keys, agent, step)
 
     def key_of(self, state: int) -> int:
         return signed(self.keys[state]) if self.keys.size else state

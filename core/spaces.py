@@ -11,6 +11,9 @@ from gymnasium import Space, spaces
 
 from exploregym.errors import InputError
 
+WHOLE = {int, np.int64}  # The types of number that a fast path takes without converting them.
+_MOST_KEPT = 2**17
+
 
 class Keys:
     """One integer for each observation of a finite space, counted as `ravel_multi_index` does.
@@ -27,6 +30,7 @@ class Keys:
         self.starts, self.sizes = zip(*factors, strict=True)
         self.size: int | None = size if (size := math.prod(self.sizes)) < 2**63 else None
         self.flatten: Callable[[Any], Any] = _digits if len(factors) > 1 else _digit
+        self._decoded: dict[int, Any] = {}
 
     @staticmethod
     def exist(space: Space[Any]) -> bool:
@@ -51,11 +55,16 @@ class Keys:
         """The `Discrete` or `MultiDiscrete` observation with this key."""
         if isinstance(self.space, spaces.Discrete):
             return key + self.starts[0]
-        digits = list(self.starts)
+        if (known := self._decoded.get(key)) is not None:
+            return known.copy()
+        digits, rest = list(self.starts), key
         for place in range(len(digits) - 1, -1, -1):
-            key, digit = divmod(key, self.sizes[place])
+            rest, digit = divmod(rest, self.sizes[place])
             digits[place] += digit
-        return np.array(digits, self.space.dtype).reshape(self.space.shape or ())
+        observation = np.array(digits, self.space.dtype).reshape(self.space.shape or ())
+        if len(self._decoded) < _MOST_KEPT:
+            self._decoded[key] = observation.copy()
+        return observation
 
 
 def _digit(observation: Any) -> Any:

@@ -11,6 +11,7 @@ from exploregym.errors import InputError
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)
 _WORDS = {"true": True, "false": False, "none": None}
 _NUMBER = re.compile(r"[+-]?(\.\d+|\d+\.\d*)([eE][+-]?\d+)?")
+_OPTIONS_BEGIN = re.compile(r":(?=\s*[\w-]+\s*=)")
 
 
 class Part(NamedTuple):
@@ -37,6 +38,12 @@ def parse_options(text: str) -> dict[str, Any]:
             raise InputError(f"The option {key!r} is given twice in {text!r}. Keep one.")
         options[key] = _value(value)
     return options
+
+
+def split_env(text: str) -> tuple[str, str]:
+    """The name and the options in `package:Id-v0:key=value,…`."""
+    name, *written = _OPTIONS_BEGIN.split(text, maxsplit=1)
+    return name.strip(), "".join(written).strip()
 
 
 def spell(name: str, options: Mapping[str, Any]) -> str:

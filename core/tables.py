@@ -18,6 +18,26 @@ def numbers(given: Any, name: str) -> NDArray[np.float64]:
         raise InputError(f"{name} must be a rectangular array of numbers.") from None
 
 
+def columns(**given: Any) -> tuple[NDArray[Any], ...]:
+    """Arrays of numbers, broadcast against each other."""
+    arrays = {
+        name: column if _is_numeric(column) else numbers(column, name)
+        for name, column in given.items()
+    }
+    try:
+        return np.broadcast_arrays(*arrays.values())
+    except ValueError:
+        shapes = ", ".join(f"{name} {a.shape}" for name, a in arrays.items() if a.ndim)
+        raise InputError(
+            f"The columns do not broadcast against each other: {shapes}. Give each one value, or "
+            "one for each outcome."
+        ) from None
+
+
+def _is_numeric(given: Any) -> bool:
+    return isinstance(given, np.ndarray) and given.dtype.kind in "biuf"
+
+
 def indices(given: Any, size: int, name: str) -> Ints:
     """`given` as whole numbers from 0 to `size` − 1."""
     array = np.asarray(given)
@@ -47,7 +67,9 @@ def distribution(start: Any, n_states: int) -> Floats:
     return np.asarray(chances / chances.sum())
 
 
-def check_outcomes(pairs: Ints, chance: Any, reward: Any, n_states: int, n_actions: int) -> None:
+def check_outcomes(
+    pairs: Ints, chance: Any, reward: Any, noise: Any, n_states: int, n_actions: int
+) -> None:
     def place(pair: Any) -> str:
         return "state {}, action {}".format(*divmod(int(pair), n_actions))
 
@@ -59,6 +81,11 @@ def check_outcomes(pairs: Ints, chance: Any, reward: Any, n_states: int, n_actio
     if (wrong := np.flatnonzero(~np.isfinite(reward))).size:
         raise InputError(
             f"A reward for {place(pairs[wrong[0]])} is {reward[wrong[0]]}. Rewards must be finite."
+        )
+    if (wrong := np.flatnonzero(~(np.isfinite(noise) & (noise >= 0)))).size:
+        raise InputError(
+            f"The noise for {place(pairs[wrong[0]])} is {noise[wrong[0]]}. Give a standard "
+            "deviation, from 0 up."
         )
     totals = np.bincount(pairs, chance, n_states * n_actions)
     if (wrong := np.flatnonzero(abs(totals - 1) > SLACK)).size:
@@ -78,10 +105,10 @@ def outcomes(transitions: Any, rewards: Any, terminal: Any) -> tuple[int, int, l
     ends = _mask(terminal, n_states)
     # A terminal state loops to itself for nothing, whatever its own rows say.
     live = ~ends[state] & (matrix.data != 0)
-    columns = state, action, matrix.col, matrix.data, reward, ends[matrix.col]
+    entries = state, action, matrix.col, matrix.data, reward, ends[matrix.col]
     loops, choices = np.divmod(np.flatnonzero(np.repeat(ends, n_actions)), n_actions)
     looping = np.broadcast_arrays(loops, choices, loops, 1.0, 0.0, True)
-    joined = [np.concatenate([a[live], b]) for a, b in zip(columns, looping, strict=True)]
+    joined = [np.concatenate([a[live], b]) for a, b in zip(entries, looping, strict=True)]
     return n_states, n_actions, joined
 
 
@@ -136,7 +163,9 @@ def _rewards(given: Any, matrix: Any, n_actions: int) -> Any:
 def _mask(terminal: Any, n_states: int) -> NDArray[np.bool_]:
     listed = list(terminal) if isinstance(terminal, set | frozenset) else terminal
     states = numbers(() if listed is None else listed, "terminal").ravel()
-    if np.asarray(listed).dtype == bool:
+    # As a list of states, a 0 or 1 for each state would repeat itself or leave no state to play in.
+    flags = states.size == n_states > 1 and np.isin(states, (0, 1)).all()
+    if flags or np.asarray(listed).dtype == bool:
         if states.size != n_states:
             raise InputError(f"terminal must list states, or flag each of the {n_states} states.")
         return states.astype(bool)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from exploregym.kernel import Kernel
+from exploregym.policies import Policy, survey
 from exploregym.rng import WORLD_STREAM, Random
 
 
@@ -43,6 +44,10 @@ class World(Kernel):
     def step(self, action: Any) -> float:
         """Take an accepted action, set `terminated`, and return the reward."""
         raise NotImplementedError
+
+    def survey(self, policy: Policy, agent: Any, step: int) -> None:
+        """For a meter: fill in the agent's greedy policy, `step` steps into an episode."""
+        survey(policy, policy.keys, agent, step)
 
     def teach(
         self, agent: Any, obs: Any, action: Any, reward: float, next_obs: Any, truncated: bool

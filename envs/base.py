@@ -11,7 +11,7 @@ from exploregym.errors import unknown
 from exploregym.jit import bind, without_bound_calls
 from exploregym.options import Configurable
 from exploregym.rng import as_seed
-from exploregym.spaces import Keys, action_index
+from exploregym.spaces import WHOLE, Keys, action_index
 from exploregym.world import World
 
 
@@ -87,7 +87,7 @@ class KernelEnv(Configurable, gym.Env[Any, Any]):
         return self.observation(self._begin(world_seed)), self.info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if type(action) not in _WHOLE or not 0 <= action < self._n_actions:
+        if type(action) not in WHOLE or not 0 <= action < self._n_actions:
             action = self.world_action(action)
         seen, reward, terminated, truncated = self._step(action)
         return self.observation(seen), float(reward), terminated, truncated, self.info()
@@ -116,6 +116,3 @@ class KernelEnv(Configurable, gym.Env[Any, Any]):
         if isinstance(space, gym.spaces.Discrete) and space.start == 0:
             return int
         return Keys(space).observation
-
-
-_WHOLE = {int, np.int64}

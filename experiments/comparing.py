@@ -10,7 +10,8 @@ from exploregym.experiments import runner
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.results import Results
 from exploregym.experiments.store import MOST_RUNS
-from exploregym.experiments.tasks import listed, make_task, name_of, whole
+from exploregym.experiments.tasks import listed, make_task, name_of
+from exploregym.options import whole
 
 DEFAULT_SEEDS = 20
 

@@ -24,8 +24,9 @@ from exploregym.experiments.fingerprints import key_of
 from exploregym.experiments.records import POINTS, Batch, Entry, Place, Series
 from exploregym.experiments.running import warm_up
 from exploregym.experiments.scheduling import Job, complete
-from exploregym.experiments.tasks import Env, Task, whole
+from exploregym.experiments.tasks import Env, Task
 from exploregym.experiments.workers import Cluster, Workers
+from exploregym.options import whole
 from exploregym.rng import run_seeds
 
 # Curves lose points until they all fit in this many numbers (100 MB).
@@ -75,7 +76,7 @@ class Plan:
         task.metrics = [name for name in task.metrics if name in found]
         columns = ["reward", "steps"] if task.unit == "episode" else ["reward"]
         columns += [column for _, names in found.values() for column in names]
-        if self.runs * len(columns) > store.MOST_NUMBERS:
+        if self.runs * len(columns) > store.MOST_FIGURES:
             raise InputError(
                 f"{self.runs:,} runs of {len(columns):,} figures each would not fit in memory. "
                 "Ask for fewer seeds or metrics."

@@ -22,7 +22,7 @@ from exploregym.experiments.records import POINTS, Batch, Entry, Place, Series
 
 INDEX = "results.json"
 MOST_RUNS = 20_000_000
-MOST_NUMBERS = 500_000_000
+MOST_FIGURES = 500_000_000
 _PART = re.compile(r"([0-9a-f]{16})-(\d+)-(\d+)\.npz")
 
 
@@ -218,5 +218,5 @@ def _check_index(index: Index) -> None:
         )
         if not sound:
             raise ValueError(f"the entry for {entry.agent!r} makes no sense")
-    if sum(e.seeds * e.points * len(e.columns) for e in index.entries) > 4 * MOST_NUMBERS:
+    if sum(e.seeds * e.points * len(e.columns) for e in index.entries) > 4 * MOST_FIGURES:
         raise ValueError("it lists more runs than can be held")

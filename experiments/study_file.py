@@ -13,7 +13,8 @@ from typing import Any
 from exploregym.errors import InputError, unknown
 from exploregym.experiments.comparing import DEFAULT_SEEDS
 from exploregym.experiments.store import MOST_RUNS
-from exploregym.experiments.tasks import Task, listed, make_task, name_of, whole
+from exploregym.experiments.tasks import Task, listed, make_task, name_of
+from exploregym.options import whole
 from exploregym.registry import AGENTS, BONUSES, ENCODERS, canonical
 from exploregym.spelling import spell
 

@@ -21,14 +21,14 @@ from exploregym.experiments import metrics
 from exploregym.experiments.fingerprints import describe
 from exploregym.experiments.records import explain
 from exploregym.model import model_of
+from exploregym.options import whole
 from exploregym.problem import make_env
 from exploregym.registry import import_object
-from exploregym.spelling import parse_options
+from exploregym.spelling import parse_options, split_env
 
 Env = gym.Env[Any, Any]
 DEFAULT_STEPS = 10_000
 MOST_STEPS = 10**13
-_OPTIONS_BEGIN = re.compile(r":(?=\s*[\w-]+\s*=)")
 
 
 @dataclasses.dataclass
@@ -130,23 +130,6 @@ def make_task(
         raise InputError("Each wrapper is an import path, or a function from env to env.")
     names = metrics.metric_names(listed(metric_names))
     return Task(label or default, source, options, wrapping, budget, unit, fresh_instances, names)
-
-
-def split_env(text: str) -> tuple[str, str]:
-    """The name and the options in `package:Id-v0:key=value,…`."""
-    name, *written = _OPTIONS_BEGIN.split(text, maxsplit=1)
-    return name.strip(), "".join(written).strip()
-
-
-def whole(value: Any, name: str, least: int, most: int) -> int:
-    """`value` as an integer within limits: 1e5 and "100_000" are both 100000."""
-    try:
-        number = value if isinstance(value, int | np.integer) else float(value)
-        if not isinstance(value, bool) and number == int(number) and least <= number <= most:
-            return int(number)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 def listed(value: Any) -> list[Any]:

@@ -13,10 +13,11 @@ from exploregym.errors import InputError
 from exploregym.experiments import checkpoints, metrics, runner, store
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.fingerprints import describe
-from exploregym.experiments.tasks import MOST_STEPS, Task, make_task, split_env, whole
+from exploregym.experiments.tasks import MOST_STEPS, Task, make_task
 from exploregym.loop import Session
+from exploregym.options import whole
 from exploregym.registry import canonical
-from exploregym.spelling import parse_learner
+from exploregym.spelling import parse_learner, split_env
 
 
 def train(

@@ -10,8 +10,6 @@ from exploregym.agents.compiled import KernelAgent
 from exploregym.errors import InputError
 from exploregym.spaces import Keys
 
-MOST_NUMBERS = 100_000_000  # That a policy keeps: 800 MB.
-
 
 class ContextualPolicy(KernelAgent):
     """A bandit policy whose observation is a vector, or one of finitely many."""
@@ -36,13 +34,6 @@ class ContextualPolicy(KernelAgent):
                 "Wrap the environment in gymnasium.wrappers.FlattenObservation."
             )
         self._keys = None if self._size else Keys(space)
-
-    def check_size(self, numbers: int, remedy: str) -> None:
-        if numbers > MOST_NUMBERS:
-            raise InputError(
-                f"{type(self).__name__} would keep {numbers:,} numbers here, and the limit is "
-                f"{MOST_NUMBERS:,}. {remedy}"
-            )
 
     def example(self) -> Any:
         return np.zeros(self._size) if self._size else 0

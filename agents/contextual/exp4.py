@@ -9,9 +9,9 @@ import numpy as np
 
 from exploregym.agents.bandit.base import Bounded
 from exploregym.agents.bandit.scaling import Scale, unit_scale
-from exploregym.agents.contextual.base import MOST_NUMBERS, ContextualPolicy
+from exploregym.agents.contextual.base import ContextualPolicy
 from exploregym.agents.rules import argmax, softmax
-from exploregym.errors import InputError
+from exploregym.errors import MOST_NUMBERS, InputError, check_room
 from exploregym.jit import bind
 from exploregym.kernel import Floats
 from exploregym.options import option
@@ -89,7 +89,7 @@ class Exp4(Bounded, ContextualPolicy):
     def prepare(self) -> None:
         self.prepare_actions()
         if self.n_experts is not None:
-            self.check_size(self.n_experts * self.n_actions, "Use fewer experts.")
+            check_room(self.n_experts * self.n_actions, "exp4", "Use fewer experts.")
             box = gym.spaces.Box(0.0, 1.0, (self.n_experts, self.n_actions), np.float64)
             self.declare_context(box, "n_experts")
         super().prepare()

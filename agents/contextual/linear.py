@@ -8,10 +8,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exploregym.agents.contextual.base import MOST_NUMBERS, ContextualPolicy
+from exploregym.agents.contextual.base import ContextualPolicy
 from exploregym.agents.contextual.ridge import Features, OneHot, Ridge, Scaled
 from exploregym.agents.rules import argmax
-from exploregym.errors import InputError
+from exploregym.errors import MOST_NUMBERS, InputError, check_room
 from exploregym.jit import fused
 from exploregym.kernel import Floats, Floats2, Ints, read_only
 from exploregym.options import option
@@ -92,7 +92,9 @@ class LinearPolicy(ContextualPolicy):
         super().prepare()
         space: Any = self.observation_space
         size = self._size if self._keys is None else sum(self._keys.sizes)
-        self.check_size(self.n_actions * (size + 1) * (size + 2), "Use fewer features.")
+        check_room(
+            self.n_actions * (size + 1) * (size + 2), type(self).__name__, "Use fewer features."
+        )
         if self._keys is None:
             self.features = Scaled(space, centred=self.intercept)
         elif self._keys.size is not None:
@@ -115,7 +117,8 @@ class LinearPolicy(ContextualPolicy):
 
         If any row is bad, nothing is learned.
         """
-        seen = np.array([self.encode(obs) for obs in np.asarray(observations)])
+        rows: Any = np.asarray(observations) if hasattr(observations, "shape") else observations
+        seen = np.array([self.encode(obs) for obs in rows])
         arms = np.array([self.kernel_action(arm) for arm in np.ravel(actions)], np.int64)
         try:
             paid = np.array(rewards, np.float64).reshape(-1)

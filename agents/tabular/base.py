@@ -13,12 +13,11 @@ from exploregym.errors import InputError
 from exploregym.jit import bind
 from exploregym.kernel import Floats
 from exploregym.numbering import Numbering
-from exploregym.spaces import Keys
+from exploregym.spaces import WHOLE, Keys
 
 Setting: TypeAlias = Literal["discounted", "episodic", "continuing", "generative"]
 
 MOST_BYTES = 10**9
-_WHOLE = {int, np.int64}
 
 
 class Table(NamedTuple):
@@ -55,7 +54,7 @@ class TabularAgent(KernelAgent):
 
     def tries(self, state: int) -> NDArray[Any]:
         """How often each action was taken in a state's row."""
-        raise NotImplementedError
+        raise NotImplementedError(f"For its visits, {type(self).__name__} must define tries(row).")
 
     def number(self, key: int) -> int:
         """The row of an observation's key. A new one gets the next row."""
@@ -126,7 +125,7 @@ class TabularAgent(KernelAgent):
             )
 
     def encode(self, obs: Any) -> int:
-        if type(obs) in _WHOLE and 0 <= obs < self._plain_keys:
+        if type(obs) in WHOLE and 0 <= obs < self._plain_keys:
             return int(obs)
         return self._keys.key(obs)
 

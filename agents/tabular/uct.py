@@ -12,6 +12,7 @@ from exploregym.errors import InputError
 from exploregym.kernel import Floats, Floats2, Ints, read_only
 from exploregym.numbering import Numbering
 from exploregym.options import option
+from exploregym.planning import policy_table
 
 
 class UCT(Timed, Generative):
@@ -55,15 +56,9 @@ class UCT(Timed, Generative):
     def checked_policy(self) -> Floats2:
         if self.policy is None:
             return np.full((1, self.n_actions), 1 / self.n_actions)
-        shape = self.model.n_states, self.n_actions
-        try:
-            chances = np.array(self.policy, float)
-            valid = chances.shape == shape and (chances >= 0).all()
-            if self.puct and valid and np.allclose(chances.sum(axis=1), 1):
-                return chances
-        except (TypeError, ValueError):
-            pass
-        raise InputError(f"A policy needs rule=puct, the shape {shape}, and rows that sum to 1.")
+        if not self.puct:
+            raise InputError("A policy guides only rule=puct. Give that too, or drop the policy.")
+        return policy_table(self.model, self.policy).copy()
 
     def select(self, seen: int) -> int:
         return self.exploit(seen, self.elapsed)

@@ -5,8 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from exploregym.envs.bandits.arms import Arms, Noise
-from exploregym.envs.bandits.base import MOST_ARMS, DrawnBandit, check_size, numbers
-from exploregym.errors import InputError
+from exploregym.envs.bandits.base import MOST_ARMS, DrawnBandit, numbers
+from exploregym.errors import InputError, check_room
 from exploregym.kernel import Floats, Floats2, Ints, Ints2, Kernel
 from exploregym.options import option
 from exploregym.rng import Random, as_seed
@@ -180,7 +180,7 @@ class AdversarialBandit(DrawnBandit):
             case "random":
                 return Coins(seed=as_seed(self.instance_seed))
             case "adaptive":
-                check_size(n_arms * n_arms, "The adaptive adversary", "Use fewer arms.")
+                check_room(n_arms * n_arms, "The adaptive adversary", "Use fewer arms.")
                 follows = np.zeros((n_arms, n_arms), np.int64)
                 return Predictor(follows=follows, likeliest=np.arange(n_arms))
         return UcbTrap(favourite=int(self.instance_rng().integers(n_arms)))

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from exploregym.envs.bandits.arms import Arms, BernoulliNoise, GaussianNoise, Noise
 from exploregym.envs.bandits.feedback import Channel, Full, Late
 from exploregym.envs.base import KernelEnv
-from exploregym.errors import InputError, unknown
+from exploregym.errors import InputError, check_room, unknown
 from exploregym.kernel import Floats, read_only
 from exploregym.options import option
 
 MOST_ARMS = 1_000_000
-MOST_NUMBERS = 100_000_000  # In any one table that a bandit builds: 800 MB.
 
 
 class BanditFace(KernelEnv):
@@ -126,7 +125,7 @@ class BanditEnv(BanditFace):
             return Channel()
         features = sum(self.observation_space.shape or ())
         rewards = self.world.n_actions if full else 1
-        check_size((longest + 1) * (features + rewards + 6), f"delay={self.delay}", "Shorten it.")
+        check_room((longest + 1) * (features + rewards + 6), f"delay={self.delay}", "Shorten it.")
         if full:
             return Full(shortest, longest, features, rewards)
         vars(self)["feedback"] = "late"  # What `Problem` reads; the option keeps its own value.
@@ -181,10 +180,3 @@ def numbers(
         limits = limits if high == math.inf else f"in [{low:g}, {high:g}]"
         raise InputError(f"{name}{place} is {array[tuple(place)]}, but each must be {limits}.")
     return read_only(array)
-
-
-def check_size(count: int, cause: str, remedy: str) -> None:
-    if count > MOST_NUMBERS:
-        raise InputError(
-            f"{cause} needs room for {count:,} numbers, and the limit is {MOST_NUMBERS:,}. {remedy}"
-        )

@@ -6,8 +6,8 @@ import gymnasium as gym
 import numpy as np
 
 from exploregym.envs.bandits.arms import Arms, ContextArms
-from exploregym.envs.bandits.base import DrawnBandit, check_size, numbers
-from exploregym.errors import InputError
+from exploregym.envs.bandits.base import DrawnBandit, numbers
+from exploregym.errors import InputError, check_room
 from exploregym.kernel import Floats, Floats2, read_only
 from exploregym.options import option
 
@@ -72,7 +72,7 @@ class LinearBandit(DrawnBandit):
     def build(self) -> Arms:
         if self.weights is None:
             shape = self.count_arms(), self.n_features or 5
-            check_size(shape[0] * shape[1], "n_arms × n_features", "Use fewer.")
+            check_room(shape[0] * shape[1], "n_arms × n_features", "Use fewer.")
             drawn = self.instance_rng().standard_normal(shape)
             self.weights = drawn / np.linalg.norm(drawn, axis=1, keepdims=True)
         self.weights = weights = numbers(self.weights, "weights", ndim=(2,))
@@ -115,7 +115,7 @@ class ExpertsBandit(DrawnBandit):
         n_experts = (self.n_experts or 8) if skills is None else skills.size
         if self.n_experts not in (None, n_experts):
             raise InputError(f"skills lists {n_experts} experts, so drop n_experts.")
-        check_size(4 * n_experts * n_arms, "n_experts × n_arms", "Use fewer.")
+        check_room(4 * n_experts * n_arms, "n_experts × n_arms", "Use fewer.")
         if skills is None:
             skills = read_only(self.instance_rng().permutation(np.linspace(0.9, 0, n_experts)))
         self.skills, self.n_experts = skills, n_experts

@@ -10,8 +10,7 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 
-from exploregym.envs.bandits.base import check_size
-from exploregym.errors import InputError, unknown
+from exploregym.errors import InputError, check_room, unknown
 from exploregym.kernel import Floats, Floats2, Ints, read_only
 
 MOST_CATEGORIES = 1000  # In one feature, where each becomes a column.
@@ -78,7 +77,7 @@ class Data:
                     f"The column {name!r} has {len(categories):,} different texts, such as "
                     f"{categories[0]!r}. Make it numbers or a few categories, or leave it out."
                 )
-            check_size(len(column) * (len(names) + len(categories)), repr(name), "Leave it out.")
+            check_room(len(column) * (len(names) + len(categories)), repr(name), "Leave it out.")
             blocks.append(codes[:, None] == np.arange(len(categories)))
             names += [f"{name}={category}" for category in categories]
         return read_only(np.ascontiguousarray(np.hstack(blocks, dtype=np.float64))), names

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import gymnasium as gym
-import numpy as np
 
 from exploregym.envs.base import KernelEnv
 from exploregym.envs.drawing import Image
@@ -13,6 +12,7 @@ from exploregym.envs.mdps import diagrams
 from exploregym.jit import bind
 from exploregym.model import Model
 from exploregym.simulator import Simulator
+from exploregym.spaces import WHOLE
 
 
 def _advance(world: Simulator, action: int) -> tuple[int, int, float, bool, bool]:
@@ -43,21 +43,13 @@ class ModelEnv(KernelEnv):
             self.observation_space = gym.spaces.Discrete(int(model.keys.max()) + 1)
         self._has_goal = bool(model.success.any())
         self._numbered = isinstance(self.observation_space, gym.spaces.Discrete)
-        self._decoded: dict[int, Any] = {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if type(action) not in _WHOLE or not 0 <= action < self._n_actions:
+        if type(action) not in WHOLE or not 0 <= action < self._n_actions:
             action = self.world_action(action)
         state, key, reward, terminated, success = self._advance(action)
         seen = key if self._numbered else self.observation(key)
         return seen, reward, terminated, False, self.info_in(state, success)
-
-    def observation(self, seen: int) -> Any:
-        if self._numbered:
-            return seen
-        if seen not in self._decoded:
-            self._decoded[seen] = self._decode(seen)
-        return self._decoded[seen].copy()
 
     def info_in(self, state: Any, success: Any) -> dict[str, Any]:
         return {"is_success": success} if self._has_goal else {}
@@ -80,6 +72,3 @@ class ModelEnv(KernelEnv):
     @functools.cached_property
     def _advance(self) -> Any:
         return bind(_advance, self.world, like=(0,))
-
-
-_WHOLE = {int, np.int64}

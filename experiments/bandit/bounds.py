@@ -5,10 +5,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from exploregym import stack
+from exploregym import stack, tables
 from exploregym.envs.bandits.stationary import BernoulliBandit, GaussianBandit
 from exploregym.errors import InputError
-from exploregym.problem import make_env
+from exploregym.problem import as_env
 
 
 def lower_bound(env: gym.Env[Any, Any] | str, steps: Any = None) -> Any:
@@ -20,7 +20,7 @@ def lower_bound(env: gym.Env[Any, Any] | str, steps: Any = None) -> Any:
     """
     from scipy.special import rel_entr
 
-    env = make_env(env) if isinstance(env, str) else env
+    env = as_env(env)
     bandit = env.unwrapped
     if not isinstance(bandit, BernoulliBandit | GaussianBandit):
         raise InputError(
@@ -43,7 +43,7 @@ def lower_bound(env: gym.Env[Any, Any] | str, steps: Any = None) -> Any:
         constant = float(((best - means) / np.maximum(divergences, 2 * (best - means) ** 2)).sum())
     if steps is None:
         return constant
-    if not np.all(np.asarray(steps) >= 0):
+    if not np.all(tables.numbers(steps, "steps") >= 0):
         raise InputError(f"steps must be from 0 up; got {steps!r:.80}.")
     bound = constant * np.log(np.maximum(steps, 1))
     return bound if np.ndim(bound) else float(bound)

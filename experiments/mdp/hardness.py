@@ -13,7 +13,7 @@ from exploregym.bellman import Bellman
 from exploregym.kernel import Bools
 from exploregym.model import Model, require_model
 from exploregym.planning import check_criterion, evaluate, solve
-from exploregym.problem import make_env
+from exploregym.problem import as_env
 
 _DIAMETER_WORK = 10**7  # Outcomes times targets.
 _LONGEST_TRUSTED = 1e12
@@ -73,7 +73,7 @@ def describe(env: Any, gamma: float | None = None) -> Description:
     starts a new episode, or with `gamma` from the discounted values. The diameter is the stream's.
     """
     gamma, _ = check_criterion(gamma, None)
-    env = make_env(env) if isinstance(env, str) else env
+    env = env if isinstance(env, Model) else as_env(env)
     whole = require_model(env)
     horizon = (stack.episode_limit(env) if isinstance(env, gym.Env) else None) or 1000
     met = chains.reachable(whole)

@@ -12,13 +12,15 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from exploregym import tables
+from exploregym.envs.mdps.custom import TabularMDP
 from exploregym.errors import InputError, unknown
 from exploregym.experiments.mdp import valuing
+from exploregym.experiments.tasks import listed
 from exploregym.kernel import Floats, Ints
 from exploregym.model import Model, require_model
 from exploregym.planning import Solution
 from exploregym.policies import ANY
-from exploregym.problem import make_env
+from exploregym.problem import as_env
 from exploregym.spaces import Keys
 
 _KINDS = ("visits", "values", "policy")
@@ -45,14 +47,14 @@ def heat_map(env: Any, source: Any, show: str | Sequence[str] | None = None) -> 
     visits are summed, and the value and action are those of the state in which the policy spends
     the most time. Save the figure with its `savefig`.
     """
-    env = make_env(env) if isinstance(env, str) else env
+    env = TabularMDP(transitions=env) if isinstance(env, Model) else as_env(env)
     model = require_model(env)
-    kinds = [show] if isinstance(show, str) else show
-    for kind in kinds or ():
+    kinds = listed(show)
+    for kind in kinds:
         if kind not in _KINDS:
-            raise unknown("heat map", kind, _KINDS)
+            raise unknown("heat map", str(kind), _KINDS)
     layers = _layers(env, model, source, kinds[0] if kinds else "values")
-    if missing := [kind for kind in kinds or () if kind not in layers]:
+    if missing := [kind for kind in kinds if kind not in layers]:
         raise InputError(
             f"A {type(source).__name__} has no {missing[0]} to draw. Show: {', '.join(layers)}."
         )
@@ -92,9 +94,10 @@ def _layers(env: Any, model: Model, source: Any, kind: str) -> dict[str, Floats]
     surveyor, policy = valuing.surveyor(env, source, model), valuing.table_for(model, source)
     surveyor.fill(policy, 0)
     layers = {"policy": np.where(policy.actions == ANY, np.nan, policy.actions)}
-    if not hasattr(source, "visits"):
+    try:
+        visits = np.array([source.visits(obs).sum() for obs in surveyor.observations], float)
+    except (AttributeError, NotImplementedError):  # It keeps no counts.
         return layers
-    visits = np.array([source.visits(obs).sum() for obs in surveyor.observations], float)
     values = np.full(model.n_states, np.nan)
     values[visits > 0] = [
         source.values(surveyor.observations[s]).max() for s in visits.nonzero()[0]

@@ -14,7 +14,7 @@ from exploregym.kernel import Floats, Ints, read_only
 from exploregym.loop import Meter
 from exploregym.model import Model, require_model
 from exploregym.policies import ANY, Policy, Surveyor
-from exploregym.problem import make_env
+from exploregym.problem import as_env
 
 
 def policy_value(
@@ -26,7 +26,7 @@ def policy_value(
     is then what `predict(deterministic=True)` does.
     """
     gamma, horizon = planning.check_criterion(gamma, horizon)
-    env = make_env(env) if isinstance(env, str) else env
+    env = env if isinstance(env, Model) else as_env(env)
     model = require_model(env)
     if isinstance(policy, planning.Solution):
         if horizon is None or policy.horizon is None:

@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse
 
 import exploregym as eg
-from exploregym.model import Model, model_of
+from exploregym import InputError
+from exploregym.model import Model, model_of, require_model
 from exploregym.simulator import Simulator
 
 P = np.array([[[0.25, 0.75, 0], [0, 0, 1]], [[1, 0, 0], [0, 0.5, 0.5]], [[0, 0, 1], [1, 0, 0]]])
@@ -117,3 +118,36 @@ def test_the_guide_table_draws_what_a_plain_search_draws(seed):
         assert fast.state == expected
         fast.reset()
         assert fast.state == np.searchsorted(start.cumsum(), plain.rng.random())
+
+
+def test_a_mask_of_numbers_is_no_list_of_states():
+    tables = np.ones((3, 2, 3)) / 3, np.ones((3, 2))
+    for mask in ([0, 0, 1], np.array([0.0, 0.0, 1.0]), [False, False, True]):
+        assert Model(*tables, terminal=mask) == Model(*tables, terminal=[2])
+    assert Model(*tables, terminal=[0, 1]) == Model(*tables, terminal=[True, True, False])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"next_state": [0, 1, 1]}, r"state \(2,\), next_state \(3,\)"),
+        ({"next_state": ["a", "b"]}, "next_state must be"),
+        ({"noise": [0, -1]}, "noise for state 1"),
+        ({"noise": np.nan}, "noise for state 0"),
+        ({"keys": [-1, 0]}, "from 0 up"),
+        ({"n_states": 0}, "n_states must be"),
+    ],
+)
+def test_bad_columns_are_refused(changes, message):
+    given = {"n_states": 2, "n_actions": 1, "state": [0, 1], "action": 0, "next_state": [1, 0]}
+    with pytest.raises(InputError, match=message):
+        Model.from_outcomes(**given | changes)
+
+
+def test_an_id_may_have_options_and_a_function_may_stand_for_it():
+    for env in ("Chain-v0:size=8", lambda: gym.make("Chain-v0", size=8)):
+        assert require_model(env).n_states == 8
+        assert eg.agents.make("q-learning", env).observation_space.n == 8
+    for bad in ("a:b:c", "Chain-v0:max_episode_steps=0", [0.1, 0.2]):
+        with pytest.raises(InputError):
+            require_model(bad)

@@ -158,3 +158,12 @@ def test_playing_in_a_window(monkeypatch):
     assert eg.play("GridWorld-v0", {"map": "S.T"}, window=True) == [1]
     with pytest.raises(eg.InputError, match="discrete actions"):
         eg.play("Pendulum-v1", window=True)
+
+
+def test_a_heat_map_takes_a_bare_model_and_a_table_without_counts():
+    class Uncounted(eg.agents.QLearning):
+        tries = eg.agents.TabularAgent.tries
+
+    assert list(drawn(eg.heat_map("Chain-v0", Uncounted("Chain-v0")))) == ["Policy"]
+    model = gym.make("Chain-v0").unwrapped.model
+    assert drawn(eg.heat_map(model, [1, 2, 3, 4, 5]))["Values"].tolist() == [[1, 2, 3, 4, 5]]

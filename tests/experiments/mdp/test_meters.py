@@ -165,3 +165,17 @@ def test_compiled_meters_read_what_interpreted_ones_read(monkeypatch):
     monkeypatch.setenv("EXPLOREGYM_JIT", "0")
     assert compiled.equals(runs())
     assert compiled[["pac_mistakes", "policy_value", "regret"]].to_numpy().min() > 0
+
+
+@pytest.mark.parametrize(
+    ("env", "value"),
+    [
+        ("Bandit-Bernoulli-v0:means=[0.2,0.8]", 4 * 0.5),
+        ("SysAdmin-v0:size=1", None),
+    ],
+)
+def test_a_policy_is_valued_in_any_world_that_has_a_model(env, value):
+    env += ",max_episode_steps=4"
+    runs = eg.compare(env, "random", 3, 1, metrics=["policy_value", "pac"], progress=False).runs
+    exact = eg.policy_value(env, eg.agents.make("random", env), horizon=4)
+    assert runs.policy_value[0] == pytest.approx(value or exact)
