@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from exploregym.experiments.comparing import compare as compare
     from exploregym.experiments.mdp.hardness import describe as describe
     from exploregym.experiments.mdp.heat import heat_map as heat_map
+    from exploregym.experiments.mdp.playing import play as play
     from exploregym.experiments.mdp.valuing import policy_value as policy_value
-    from exploregym.experiments.mdp.watching import play as play
     from exploregym.experiments.mdp.watching import watch as watch
     from exploregym.experiments.results import Results as Results
     from exploregym.experiments.results import load_results as load_results
@@ -48,7 +48,7 @@ _HOMES = {
     "describe": "experiments.mdp.hardness",
     "heat_map": "experiments.mdp.heat",
     "policy_value": "experiments.mdp.valuing",
-    "play": "experiments.mdp.watching",
+    "play": "experiments.mdp.playing",
     "watch": "experiments.mdp.watching",
     "Results": "experiments.results",
     "load_results": "experiments.results",

@@ -33,6 +33,10 @@ class Meter(Kernel):
         return column
 
 
+# A meter and the names of its columns, or None if it does not apply to an environment.
+Measure = tuple[Meter, list[str]] | None
+
+
 class Run(Kernel):
     """How far a run has come."""
 

@@ -1,5 +1,6 @@
 """Any Gymnasium environment and any agent, dressed as kernels so that the one loop can run them."""
 
+import functools
 import math
 import weakref
 from typing import Any
@@ -8,6 +9,7 @@ import gymnasium as gym
 
 from exploregym import stack
 from exploregym.errors import InputError
+from exploregym.model import model_of
 from exploregym.policies import Policy, Surveyor
 
 # For each environment, the chances of the choices whose feedback is still on its way, by step.
@@ -55,7 +57,15 @@ class SteppedWorld:
 
     @property
     def success(self) -> bool:
-        return bool(self.info.get("is_success", False))
+        """As `info` reports it or, in a toy-text environment, as its model has it."""
+        if "is_success" in self.info:
+            return bool(self.info["is_success"])
+        return self.terminated and bool(self._goals) and self.state in self._goals
+
+    @functools.cached_property
+    def _goals(self) -> list[int]:
+        model = model_of(self.env) if hasattr(self.env.unwrapped, "s") else None
+        return [] if model is None else sorted(set(model.next_states[model.success].tolist()))
 
     def survey(self, policy: Policy, agent: Any, step: int) -> None:
         """For a meter: fill in the agent's greedy policy, `step` steps into an episode."""

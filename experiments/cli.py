@@ -258,13 +258,13 @@ def play(
     seed: Annotated[int | None, Option(help="Seed the environment.")] = None,
 ) -> None:
     """Play an environment by keyboard."""
-    from exploregym.experiments.mdp import watching
+    from exploregym.experiments.mdp import playing
     from exploregym.experiments.tasks import make_task
 
     task = make_task(env)
     if not isinstance(task.source, str):
         raise InputError("play takes a Gymnasium id. Give one with exploregym.register.")
-    watching.play(task.source, task.options, window, seed)
+    playing.play(task.source, task.options, window, seed)
 
 
 @app.command()

@@ -8,6 +8,7 @@ from exploregym import storage
 from exploregym.errors import InputError
 from exploregym.experiments import runner
 from exploregym.experiments.cells import Cell
+from exploregym.experiments.plans import Plan, repeated
 from exploregym.experiments.results import Results
 from exploregym.experiments.store import MOST_RUNS
 from exploregym.experiments.tasks import listed, make_task, name_of
@@ -58,7 +59,7 @@ def compare(
     seeds = whole(seeds, "seeds", 1, MOST_RUNS)
     task = make_task(env, steps, episodes, env_kwargs, wrappers, fresh_instances, metrics)
     cells = [Cell(task, label, source) for label, source in labelled(agents).items()]
-    plan = runner.Plan([task], seed, seeds * len(cells))
+    plan = Plan([task], seed, seeds * len(cells))
     work = [(cell, plan.entry(cell, seeds)) for cell in cells]
     arguments = {f"{task.unit}s": task.budget, "seeds": seeds, "seed": plan.seed}
     extras = {"fresh_instances": fresh_instances, "metrics": task.metrics}
@@ -88,7 +89,7 @@ def labelled(agents: Any) -> dict[str, Any]:
     if not pairs:
         raise InputError("Name at least one agent; `exploregym list agents` shows them.")
     if len(dict(pairs)) < len(pairs):
-        raise runner.repeated("agent", [label for label, _ in pairs])
+        raise repeated("agent", [label for label, _ in pairs])
     return dict(pairs)
 
 

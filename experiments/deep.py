@@ -1,5 +1,6 @@
 """One run of an SB3 model, which steps its own copies of the environment."""
 
+import math
 import shutil
 import threading
 from pathlib import Path
@@ -165,6 +166,8 @@ def _save(folder: Path, tally: Tally) -> None:
 def _load(folder: Path, tally: Tally, make: Any) -> None:
     run, points, tally.earlier = storage.read_tree(folder / "tally", "checkpoint")
     storage.load_kernel_state(tally.run, run)
-    tally.point = len(points)
-    tally.curve[: tally.point] = points
+    done = tally.run.episodes if tally.by_episodes else tally.run.steps
+    tally.point = int(tally.marks.searchsorted(done, "right"))
+    lacking = tally.point - len(points)  # A checkpoint of format 1 has no early points.
+    tally.curve[:lacking], tally.curve[lacking : tally.point] = math.nan, points
     tally.agent = checkpoints.load(folder / f"model-{tally.run.steps}", make)

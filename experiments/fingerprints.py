@@ -92,6 +92,10 @@ def _contents(value: Any) -> Any:
         return [value.fget] if is_users(getattr(value.fget, "__module__", "exploregym")) else None
     if hasattr(value, "to_numpy"):  # A pandas table, whose pickle varies with its history.
         return [list(map(str, getattr(value, "columns", ()))), value.to_numpy()]
+    if hasattr(value, "tocoo"):  # So does a sparse matrix's.
+        entries = value.tocoo(copy=True)
+        entries.sum_duplicates()
+        return [entries.shape, entries.coords, entries.data]
     if is_users(type(value).__module__) or type(value).__module__.startswith("exploregym"):
         return [type(value), value.__getstate__()]
     try:

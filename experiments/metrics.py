@@ -13,10 +13,9 @@ from exploregym.errors import InputError, unknown
 from exploregym.experiments.bandit import meters as bandit
 from exploregym.experiments.mdp import meters as mdp
 from exploregym.kernel import Bools, Floats
-from exploregym.loop import Meter
+from exploregym.loop import Measure, Meter
 from exploregym.spelling import parse_options, spell
 
-Measure = tuple[Meter, list[str]] | None
 Metric = Callable[..., Measure]
 _STANDARD = ("regret", "estimate")
 # The others read the problem beneath the wrappers, which must not have changed its meaning.

@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from exploregym import storage
 from exploregym.errors import InputError, unknown
-from exploregym.experiments.records import Series
+from exploregym.experiments.records import Entry, Series
 from exploregym.experiments.statistics import estimate, margin
 from exploregym.experiments.summaries import Group
 
@@ -64,6 +64,8 @@ def draw(
     figure, axes = (ax.figure, [ax]) if ax is not None else _grid(len(panels), managed)
     legend: dict[str, Any] = {}
     for axis, (group, *rest) in zip(axes, panels, strict=False):
+        if log_x and kind in ("curves", "rates"):
+            axis.set_xscale("log")
         KINDS[kind](axis, group, styles, *rest)
         axis.set_title(_plain(group.env, 44), loc="left", fontsize=11)
         axis.spines[["top", "right"]].set_visible(False)
@@ -74,11 +76,9 @@ def draw(
             legend |= {
                 _name(one): Line2D([], [], **styles[one.entry.agent]) for one in group.series
             }
-        if log_x and kind in ("curves", "rates"):
-            axis.set_xscale("log")
         if bounds and (constant := bounds[group.env]) is not None:
             entry = group.series[0].entry
-            steps = np.geomspace(int(entry.marks[0]), entry.budget, 200)
+            steps = np.geomspace(int(entry.marks[_first_point(axis, entry)]), entry.budget, 200)
             (line,) = axis.plot(
                 steps, constant * np.log(steps), color="#777", dashes=(5, 2), lw=1.2
             )
@@ -157,7 +157,8 @@ def _add_legend(figure: Figure, ax: Any, legend: dict[str, Any]) -> None:
 def _curves(ax: Any, group: Group, styles: Styles, rates: bool = False) -> None:
     unit = group.series[0].entry.unit
     for one in group.sound():
-        marks, curves = one.entry.marks, one.curves(group.metric)[one.finished]
+        first = _first_point(ax, one.entry)
+        marks, curves = one.entry.marks[first:], one.curves(group.metric)[one.finished, first:]
         if rates:
             curves = np.diff(curves, prepend=0) / np.diff(marks, prepend=0)
         mean, half, style = curves.mean(axis=0), margin(curves, 0.95), styles[one.entry.agent]
@@ -167,6 +168,10 @@ def _curves(ax: Any, group: Group, styles: Styles, rates: bool = False) -> None:
     ax.set(xlabel=unit, ylabel=_plain(group.metric) + (f" per {unit}" if rates else ""))
     ax.xaxis.set_major_formatter(FuncFormatter(_short))
     ax.margins(x=0.01)
+
+
+def _first_point(ax: Any, entry: Entry) -> int:
+    return 0 if ax.get_xscale() == "log" else len(entry.early)
 
 
 def _rates(ax: Any, group: Group, styles: Styles) -> None:

@@ -29,12 +29,23 @@ class Entry:
     columns: list[str]
     tuning: bool = False  # These runs served to choose a setting, and are not reported.
     setting: dict[str, Any] = dataclasses.field(default_factory=dict)  # Its place in a grid.
+    regret_misleads: bool = False  # If so, it is not what agents are ranked by.
 
     @property
     def marks(self) -> NDArray[np.int64]:
-        """The steps or episodes at which the curves have their points."""
-        marks = {-(-self.budget * i // self.points) for i in range(1, self.points + 1)}
-        return np.array(sorted(marks), np.int64)
+        """The steps or episodes at which a run is recorded: `early`, then evenly spaced ones."""
+        even = {-(-self.budget * i // self.points) for i in range(1, self.points + 1)}
+        return np.array([*self.early, *sorted(even)], np.int64)
+
+    @property
+    def early(self) -> list[int]:
+        """1, 2, 5, 10, … before the first even mark, for a logarithmic axis. Only the finest curves
+        have them, and they are NaN in runs that were stored without them."""
+        first = self.budget / self.points if self.points == POINTS[0] else 0
+        rounded = (
+            digit * 10**power for power in range(len(str(self.budget))) for digit in (1, 2, 5)
+        )
+        return [mark for mark in rounded if mark < first]
 
 
 @dataclasses.dataclass

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 class Results:
     """The runs of a comparison or a study, with their statistics, plots and report.
 
-    Where a method takes a `metric`, it is any column of `runs`. The default is regret where that is
-    known, and reward elsewhere.
+    Where a method takes a `metric`, it is any column of `runs`. The default is the one by which
+    agents are ranked: regret where that is known and fair, and reward elsewhere.
     """
 
     def __init__(
@@ -92,7 +92,7 @@ class Results:
         """A row for each agent, best first: its normalised score in all, and on each environment.
 
         0 is the mean of the `baseline` agent: by default `random` if that ran, or else the worst.
-        1 is no regret or, where regret is unknown, the best agent's mean.
+        1 is no regret or, where agents are ranked by another metric, the best agent's mean.
         """
         return _table(summaries.scores(self._groups(None), baseline, statistic, confidence))
 
@@ -186,7 +186,7 @@ class Results:
         return list(dict.fromkeys(one.entry.agent for one in (*self._series, *self._trials)))
 
     def _draw_places(self) -> None:
-        from exploregym.experiments.runner import picture
+        from exploregym.experiments.plans import picture
 
         for label, task in self._tasks.items():
             self._places[label].picture = self._places[label].picture or picture(task)
@@ -213,9 +213,11 @@ class Results:
         """One table of all series. It fills each column in place, since there may be millions."""
         import pandas as pd
 
-        points = slice(-1 if last_only else 0, None)
+        def shown(one: Series) -> slice:
+            return slice(-1 if last_only else len(one.entry.early), None)
+
         entries = [one.entry for one in self._series]
-        sizes = [one.attempted.sum() * len(one.entry.marks[points]) for one in self._series]
+        sizes = [one.attempted.sum() * len(one.entry.marks[shown(one)]) for one in self._series]
         data: dict[str, Any] = {}
         for name in ("env", "agent"):
             labels = pd.Categorical(own := [vars(e)[name] for e in entries], [*dict.fromkeys(own)])
@@ -226,12 +228,12 @@ class Results:
         data |= {name: np.empty(sum(sizes)) for name in columns}
         for one, size, end in zip(self._series, sizes, np.cumsum(sizes), strict=True):
             rows, runs = slice(end - size, end), np.flatnonzero(one.attempted)
-            marks = one.entry.marks[points]
+            marks = one.entry.marks[shown(one)]
             data["seed"][rows] = np.repeat(runs, len(marks))
             if not last_only:
                 data[one.entry.unit][rows] = np.tile(marks, len(runs))
             for name in columns:
-                data[name][rows] = one.curves(name)[runs, points].ravel()
+                data[name][rows] = one.curves(name)[runs, shown(one)].ravel()
         return pd.DataFrame(data, copy=False)
 
 

@@ -84,9 +84,11 @@ class Store:
             marks, values = part["marks"], part["values"]
             if part["key"] != entry.key or values.shape[1:] != (len(marks), len(entry.columns)):
                 raise InputError(f"{path} holds other runs than its name says. Delete it.")
-            wanted = np.isin(marks, entry.marks)
-            if wanted.sum() == len(entry.marks):
-                series.add(Batch(part["start"], values[:, wanted], part["errors"]))
+            held = np.isin(entry.marks, marks)
+            if held[len(entry.early) :].all():
+                curves = np.full((len(values), *series.values.shape[1:]), np.nan)
+                curves[:, held] = values[:, np.isin(marks, entry.marks)]
+                series.add(Batch(part["start"], curves, part["errors"]))
 
     def write_batch(self, entry: Entry, batch: Batch) -> None:
         path = self.folder / "parts" / f"{entry.key}-{batch.start}-{batch.stop}.npz"
@@ -168,7 +170,7 @@ def merged(old: Index, new: Index, overwrite: bool, folder: Path) -> Index:
     asked = collections.defaultdict(list)
     for entry in new.entries:
         asked[entry.env, entry.agent].append(entry)
-    kept, most = [], {}
+    kept, awaiting, most = [], [], {}
     for entry in (entry for entry in old.entries if entry.env not in changed):
         if (rivals := asked.get((entry.env, entry.agent))) is None:
             kept.append(entry)
@@ -177,11 +179,13 @@ def merged(old: Index, new: Index, overwrite: bool, folder: Path) -> Index:
         before, now = _without_grid(entry), _without_grid(rivals[0])
         if before != now:
             refuse(f"{entry.agent} on {entry.env}", before, now)
+        elif not entry.tuning and all(rival.tuning for rival in rivals):
+            awaiting.append(entry)  # The earlier choice stands until the new one is made.
         most[entry.key] = entry
     entries = [_longer(entry, most.get(entry.key, entry)) for entry in new.entries]
     commands = [*old.about.get("commands", []), *new.about["commands"]] if kept else []
     about = old.about | new.about | ({"commands": list(dict.fromkeys(commands))} if kept else {})
-    return Index(old.places | new.places, [*kept, *entries], about)
+    return Index(old.places | new.places, [*kept, *entries, *awaiting], about)
 
 
 def _without_grid(entry: Entry) -> dict[str, Any]:

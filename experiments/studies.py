@@ -14,6 +14,7 @@ from exploregym.errors import unknown
 from exploregym.experiments import runner, summaries, tables
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.comparing import as_source
+from exploregym.experiments.plans import Plan, repeated
 from exploregym.experiments.records import Entry, Series
 from exploregym.experiments.results import Results
 from exploregym.experiments.store import Store
@@ -105,7 +106,7 @@ class _Design:
         pairs = list(dict.fromkeys((cell.task.label, cell.label) for cell, _, _ in cells))
         self.order = {pair: place for place, pair in enumerate(pairs)}
         runs = sum(n for _, n, tuning in cells if tuning) + sum(self.seeds[e] for e, _ in pairs)
-        self.plan = runner.Plan([arena.task for arena in study.arenas], study.seed, runs)
+        self.plan = Plan([arena.task for arena in study.arenas], study.seed, runs)
         recorded = {column for columns in self.plan.columns.values() for column in columns}
         if study.objective not in (None, *recorded):
             raise unknown("objective", str(study.objective), recorded)
@@ -150,7 +151,7 @@ def _cells(study: Study) -> Iterator[tuple[Cell, int, bool]]:
     for arena in study.arenas:
         contenders = [one for one in study.contenders if one.plays(arena)]
         if len({one.label for one in contenders}) < len(contenders):
-            raise runner.repeated("agent", [one.label for one in contenders])
+            raise repeated("agent", [one.label for one in contenders])
         for one in contenders:
             base = Cell(arena.task, one.label, one.source, one.options)
             settings = settings_of(one.grid)

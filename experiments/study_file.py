@@ -216,9 +216,9 @@ def _arenas(top: dict[str, Any], own: dict[str, Any], overrides: dict[str, Any])
             _flag(table, "fresh_instances", False),
             table.get("metrics"),
             _text(table, "label"),
+            setting,
         )
-        family = task.label
-        task.label, task.options = spell(family, setting), task.options | setting
+        family, task.label = task.label, spell(task.label, setting)
         arenas.append(Arena(task, family, seeds, tuning_seeds))
     return arenas
 

@@ -12,7 +12,7 @@ from exploregym.experiments import statistics, tables
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.studies import run_study
 from exploregym.experiments.study_file import Contender, read_study
-from exploregym.experiments.summaries import Row
+from exploregym.experiments.tables import Row
 from exploregym.experiments.tasks import listed
 
 if TYPE_CHECKING:

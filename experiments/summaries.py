@@ -9,10 +9,10 @@ import numpy as np
 
 from exploregym.errors import unknown
 from exploregym.experiments import statistics, tables
-from exploregym.experiments.records import Series
+from exploregym.experiments.records import Entry, Series
 from exploregym.experiments.statistics import Estimate, Sample, estimate
+from exploregym.experiments.tables import Row
 
-Row = dict[str, Any]
 TIED = "cannot be told apart"
 
 
@@ -47,13 +47,13 @@ def grouped(series: list[Series], objective: str | None) -> list[Group]:
     by_env: dict[str, list[Series]] = {}
     for one in series:
         by_env.setdefault(one.entry.env, []).append(one)
+    return [Group(env, _judged_by(some[0].entry, objective), some) for env, some in by_env.items()]
+
+
+def _judged_by(entry: Entry, objective: str | None) -> str:
     # A replayed log has no regret, and its total reward depends on how many events matched.
-    preferred = objective, "regret", "estimate", "reward"
-    return [
-        Group(env, next(m for m in preferred if m and m in columns), members)
-        for env, members in by_env.items()
-        for columns in [members[0].entry.columns]
-    ]
+    preferred = objective, None if entry.regret_misleads else "regret", "estimate", "reward"
+    return next(metric for metric in preferred if metric and metric in entry.columns)
 
 
 def headline(columns: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import hashlib
 import inspect
+import math
 import os
 import re
 import uuid
@@ -80,8 +81,10 @@ class Task:
     def check(self, env: Env) -> None:
         """Refuse a budget that `env` could never use up."""
         most = getattr(env.unwrapped, "most_steps", None)
-        if self.unit == "step" and most is not None and self.budget > most:
-            raise InputError(f"{self.label} runs out after {most:,} steps. Ask for no more.")
+        if most is not None and self.unit == "episode":
+            most = math.ceil(most / (stack.episode_limit(env) or most))
+        if most is not None and self.budget > most:
+            raise InputError(f"{self.label} runs out after {most:,} {self.unit}s. Ask for no more.")
         if self.unit == "episode" and stack.episode_limit(env) is None and _never_ends(env):
             raise InputError(
                 f"The episodes of {self.label} never end, so they cannot be counted. Give steps "
@@ -98,8 +101,12 @@ def make_task(
     fresh_instances: bool = False,
     metric_names: Any = (),
     label: str | None = None,
+    setting: Mapping[str, Any] | None = None,
 ) -> Task:
-    """A task from what a user gave. `env` is `ID[:key=value,…]`, an import path or a function."""
+    """A task from what a user gave. `env` is `ID[:key=value,…]`, an import path or a function.
+
+    The `setting` that a grid gives it overrides any other options.
+    """
     if steps is not None and episodes is not None:
         raise InputError("Give steps or episodes, not both.")
     unit, budget = ("step", steps) if episodes is None else ("episode", episodes)
@@ -121,6 +128,7 @@ def make_task(
         default = name_of(env, "env")
     else:
         raise InputError(f"Give an environment's id, or a function that makes one, not {env!r}.")
+    options |= setting or {}
     if isinstance(limit := options.get("max_episode_steps"), float | np.integer):
         options["max_episode_steps"] = whole(limit, "max_episode_steps", -1, MOST_STEPS)
     if fresh_instances and "instance_seed" in options:
@@ -170,8 +178,8 @@ def _resolve(name: str) -> Any:
 
 def _with_contents(value: Any) -> Any:
     """An option that names a file stands for what the file holds."""
-    if isinstance(value, str | os.PathLike) and os.path.isfile(value):
-        with open(value, "rb") as file:
+    if isinstance(value, str | os.PathLike) and os.path.isfile(path := os.path.expanduser(value)):
+        with open(path, "rb") as file:
             return f"{os.fspath(value)} {hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
     return value
 

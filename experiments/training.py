@@ -13,6 +13,7 @@ from exploregym.errors import InputError
 from exploregym.experiments import checkpoints, metrics, runner, store
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.fingerprints import describe
+from exploregym.experiments.plans import Plan
 from exploregym.experiments.tasks import MOST_STEPS, Task, make_task
 from exploregym.loop import Session
 from exploregym.options import whole
@@ -41,7 +42,7 @@ def train(
     run = _asked(env, agent, steps, seed, wrappers, stored, folder)
     task = _task(run)
     cell = Cell(task, run["agent"], run["agent"])
-    runner.Plan([task], run["seed"], 1).entry(cell, 1)
+    Plan([task], run["seed"], 1).entry(cell, 1)
     if not hasattr(cell.agent_class(), "save"):
         raise InputError(f"{cell.label} cannot be saved. Make it a subclass of exploregym.Agent.")
     with store.locked(folder):

@@ -16,7 +16,9 @@ from exploregym.agents.bandit.simple import BoltzmannGumbel, ExploreThenCommit, 
 from exploregym.agents.bandit.ucb import IMED
 from exploregym.agents.contextual.linear import LinearPolicy
 from exploregym.errors import InputError
+from exploregym.experiments.tasks import MOST_STEPS
 from exploregym.kernel import Floats
+from exploregym.options import whole
 from exploregym.storage import PathLike
 
 MOST_ARMS, MOST_FRAMES = 30, 1000
@@ -58,8 +60,7 @@ def animate_beliefs(
     Early steps get more of the `frames`, since beliefs change most then. The animation is written
     to `path`, a GIF, if one is given; in a notebook, show its `to_jshtml()`.
     """
-    if not (steps >= 1 and float(steps).is_integer() and 2 <= frames <= MOST_FRAMES):
-        raise InputError(f"Give a whole number of steps from 1 up, and 2 to {MOST_FRAMES} frames.")
+    steps, frames = whole(steps, "steps", 1, MOST_STEPS), whole(frames, "frames", 2, MOST_FRAMES)
     if path is not None and Path(path).suffix.lower() != ".gif":
         raise InputError(f"{path} must end in .gif. For another format use the result's save().")
     moments = [_moment(agent, obs, 0.95)]
@@ -71,8 +72,9 @@ def animate_beliefs(
     plt.close(figure)  # Or a notebook would show a still beside the animation.
     animation = FuncAnimation(figure, lambda m: _draw(figure, m, limits), moments, interval=125)
     if path is not None:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        animation.save(Path(path), PillowWriter(fps=8), dpi=80)
+        file = Path(path).expanduser()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        animation.save(file, PillowWriter(fps=8), dpi=80)
     return animation
 
 

@@ -10,9 +10,8 @@ from exploregym.envs.bandits.adversarial import AdversarialArms
 from exploregym.envs.bandits.arms import Arms
 from exploregym.errors import InputError
 from exploregym.kernel import Floats
-from exploregym.loop import Meter
+from exploregym.loop import Measure, Meter
 
-Measure = tuple[Meter, list[str]] | None
 MOST_PULL_COLUMNS = 1000
 
 

@@ -15,6 +15,7 @@ from exploregym import tables
 from exploregym.envs.mdps.custom import TabularMDP
 from exploregym.errors import InputError, unknown
 from exploregym.experiments.mdp import valuing
+from exploregym.experiments.mdp.actions import action_names
 from exploregym.experiments.tasks import listed
 from exploregym.kernel import Floats, Ints
 from exploregym.model import Model, require_model
@@ -24,8 +25,8 @@ from exploregym.problem import as_env
 from exploregym.spaces import Keys
 
 _KINDS = ("visits", "values", "policy")
-_ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "jump left": "⇐", "jump right": "⇒"}
-_TOY_TEXT = {"FrozenLakeEnv": "←↓→↑", "CliffWalkingEnv": "↑→↓←", "TaxiEnv": "↓↑→←PD"}
+_MARKS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "jump left": "⇐", "jump right": "⇒"}
+_MARKS |= {"pick up": "P", "drop off": "D"}
 _MOST_MARKED = 2500
 
 
@@ -109,9 +110,8 @@ def _layers(env: Any, model: Model, source: Any, kind: str) -> dict[str, Floats]
 
 def _board(base: Any, model: Model) -> _Board:
     states, name = np.arange(model.n_states), type(base).__name__
-    names = getattr(base, "action_names", ())
-    marks: Sequence[str] = _TOY_TEXT.get(name) or [_ARROWS.get(n, "") for n in names]
-    if not (marks and all(marks)):
+    marks = [_MARKS.get(action, "") for action in action_names(base, model.n_actions)]
+    if not all(marks):
         marks = [str(action) for action in range(model.n_actions)]
     if hasattr(base, "painter"):
         grid = base.grid
@@ -124,7 +124,7 @@ def _board(base: Any, model: Model) -> _Board:
         return _Board((base.size, base.size), np.where(states < base.size**2, states, -1), marks)
     if name == "TaxiEnv":
         return _Board((5, 5), states // 20, marks)
-    if name in _TOY_TEXT:
+    if name in ("FrozenLakeEnv", "CliffWalkingEnv"):
         return _Board(base.desc.shape if name == "FrozenLakeEnv" else base.shape, states, marks)
     cells = np.unique(model.keys, return_inverse=True)[1]
     size = int(cells.max()) + 1

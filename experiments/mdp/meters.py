@@ -13,12 +13,11 @@ from exploregym.errors import InputError
 from exploregym.experiments.mdp.regret import regret_meter
 from exploregym.experiments.mdp.valuing import Mistakes, PolicyValue
 from exploregym.kernel import Bools, Floats, clone
-from exploregym.loop import Meter
+from exploregym.loop import Measure, Meter
 from exploregym.model import Model, model_of
 from exploregym.options import Option
 from exploregym.planning import solve
 
-Measure = tuple[Meter, list[str]] | None
 _GAMMA = Option(None, limits={"ge": 0, "le": 0.9999}, hint=float)
 _EPSILON = Option(None, limits={"gt": 0}, hint=float)
 
@@ -79,6 +78,25 @@ def regret(env: gym.Env[Any, Any]) -> Measure:
         return clone(regret_meter(model, stack.episode_limit(env), one_stream)), ["regret"]
     except InputError:  # The optimum cannot be established, so the regret is unknown.
         return None
+
+
+def fails_early(env: gym.Env[Any, Any]) -> bool:
+    """Whether there is a reward to win, and an episode can end without it before its limit.
+
+    Each such ending adds a whole episode's regret. So in a fixed number of steps, an agent that
+    idles has less regret than one that dies often on its way to learning.
+    """
+    bandit = hasattr(getattr(env.unwrapped, "world", None), "regret")
+    if bandit or (model := _model(env)) is None:
+        return False
+    failures = model.terminal & ~model.success
+    if not failures.any() or model.rewards.max() <= 0:
+        return False
+    from exploregym import chains
+
+    steps = chains.distances(chains.graph(model, ~model.terminal), np.flatnonzero(model.start))
+    soonest = 1 + steps[model.pairs()[failures] // model.n_actions].min()
+    return bool(soonest < (stack.episode_limit(env) or math.inf))
 
 
 def policy_value(env: gym.Env[Any, Any], gamma: float | None = None) -> Measure:

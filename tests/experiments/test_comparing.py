@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import exploregym as eg
-from exploregym.experiments import runner, scheduling
+from exploregym.experiments import plans, runner, scheduling
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.tasks import make_task
 from exploregym.rng import run_seeds
@@ -208,7 +208,7 @@ def test_a_failure_in_a_sweep_leaves_the_later_runs_as_they_would_be(compare):
 
 def test_curves_lose_points_as_runs_grow_in_number(compare, monkeypatch):
     fine = compare(steps=200).curves
-    monkeypatch.setattr(runner, "CURVE_NUMBERS", 4 * 10 * 2)
+    monkeypatch.setattr(plans, "CURVE_NUMBERS", 4 * 10 * 2)
     coarse = compare(steps=200).curves
     assert coarse.equals(fine[fine.step % 20 == 0].reset_index(drop=True))
 
@@ -277,3 +277,37 @@ def test_bad_input_is_refused_before_any_run(compare, played, tmp_path, options,
         compare(**options, out=tmp_path / "out")
     assert not played
     assert not (tmp_path / "out").exists()
+
+
+class Stubborn(eg.Agent):
+    action: int = 0
+
+    def act(self, obs):
+        return self.action
+
+    def update(self, *transition):
+        pass
+
+
+def test_an_agent_that_idles_does_not_outrank_one_that_sometimes_wins(compare, tmp_path):
+    env = "GridWorld-v0:map=^ST,max_episode_steps=30"
+    agents = {"idle": lambda env, seed: Stubborn(env, action=2), "random": "random"}
+    compare(agents, env, out=tmp_path)
+    idle, random = eg.load_results(tmp_path).summary().itertuples()
+    assert idle.regret == 1 < random.regret
+    assert (idle.rank, random.rank) == (2, 1)
+    assert "ranked by regret" in repr(compare("random", env, episodes=3))
+    for fair in ("DeepSea-v0", "GridWorld-v0:map=S.T", "CliffWalking-v1"):
+        assert "ranked by regret" in repr(compare("random", fair))
+
+
+def test_a_toy_text_success_is_an_ending_that_pays(compare):
+    lake = {"desc": ["HSG"], "is_slippery": False}
+    runs = compare("random", "FrozenLake-v1", env_kwargs=lake, metrics=["success", "episodes"]).runs
+    assert runs.successes.tolist() == runs.reward.tolist()
+    assert 0 < runs.successes.sum() < runs.episodes.sum()
+
+
+def test_more_episodes_than_a_log_holds_are_refused_at_once(compare):
+    with pytest.raises(eg.InputError, match="runs out after 30 episodes"):
+        compare("random", "Bandit-Replay-v0", episodes=31)

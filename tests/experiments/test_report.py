@@ -154,3 +154,13 @@ def test_the_page_works_in_a_browser_wide_and_narrow(results, tmp_path):
         assert (page["overflow"], page["scripts"], page["title"]) == (0, 0, AWKWARD[0])
         assert page["images"] == [True] * 6  # The environment, and five kinds of plot.
         assert set(AWKWARD) <= set(page["cells"])
+
+
+def test_a_logarithmic_axis_starts_at_the_first_step(compare):
+    results = compare("ucb1", steps=1000, seeds=1)
+    steps, regrets = results.plot(log_x=True).axes[0].lines[0].get_data()
+    assert steps[:5].tolist() == [1, 2, 5, 10, 20]
+    assert regrets[1] == pytest.approx(0.6)  # Each arm has had one pull.
+    even = list(range(10, 1001, 10))
+    assert results.plot().axes[0].lines[0].get_xdata().tolist() == even
+    assert results.curves.step.tolist() == even

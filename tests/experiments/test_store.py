@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import exploregym as eg
-from exploregym.experiments import runner, scheduling, store
+from exploregym.experiments import plans, runner, scheduling, store
 from exploregym.experiments.fingerprints import describe
 from exploregym.rng import run_seeds
+from exploregym.storage import FORMAT
 
 SAMPLE = Path(__file__).parent / "samples" / "results-1"
 STUDY = """
@@ -54,7 +56,7 @@ def test_asking_for_less_loses_nothing(compare, tmp_path):
 
 
 def test_more_seeds_reuse_runs_that_have_finer_curves(compare, played, monkeypatch, tmp_path):
-    monkeypatch.setattr(runner, "CURVE_NUMBERS", 200)
+    monkeypatch.setattr(plans, "CURVE_NUMBERS", 200)
     compare(seeds=2, steps=100, out=tmp_path)
     grown = compare(seeds=10, steps=100, out=tmp_path)
     assert len(played) == 10
@@ -236,7 +238,7 @@ def plant_pickle(folder):
         (lambda folder: (folder / store.INDEX).unlink(), "no results in"),
         (lambda folder: (folder / store.INDEX).write_text('{"format": 1, "ab'), "damaged"),
         (lambda folder: (folder / store.INDEX).write_text("[]"), "damaged"),
-        (edit_index(lambda stored: stored.update(format=2)), "Upgrade exploregym"),
+        (edit_index(lambda stored: stored.update(format=FORMAT + 1)), "Upgrade exploregym"),
         (edit_index(lambda stored: stored["entries"][0].update(seeds=10**12)), "damaged"),
         (edit_index(lambda stored: stored["entries"][0].pop("key")), "damaged"),
         (edit_part(lambda data: data[: len(data) // 2]), "damaged.*delete it"),
@@ -251,3 +253,44 @@ def test_a_damaged_or_newer_folder_gets_a_clear_message(tmp_path, damage, messag
     with pytest.raises(eg.InputError, match=message):
         eg.load_results(folder)
     assert not (folder / "ran").exists()
+
+
+def test_asking_for_fewer_seeds_hides_no_run_of_a_tuned_agent(tmp_path):
+    agent = {"agent": "epsilon-greedy", "grid": {"epsilon": [0.1, 1]}}
+    study = {
+        "environments": "Bandit-Bernoulli-v0",
+        "agents": [agent],
+        "steps": 9,
+        "tuning_seeds": 2,
+    }
+    first = eg.run_study(study, seeds=4, out=tmp_path, progress=False)
+    assert len(eg.run_study(study, seeds=2, out=tmp_path, progress=False).runs) == 2
+    assert eg.load_results(tmp_path).runs.equals(first.runs)
+
+
+def test_a_table_is_known_by_its_contents_and_not_its_history():
+    model, matrix = eg.Model(np.ones((1, 1, 1)), [1]), sparse.csr_array([[0, 1], [2, 0]])
+    before = describe([model, matrix])
+    eg.solve(model, gamma=0.5), matrix.sum_duplicates()
+    assert describe([model, matrix]) == before
+    assert describe(eg.Model(np.ones((1, 1, 1)), [2])) != before[0]
+    assert describe(matrix.T) != before[1]
+
+
+def test_a_file_in_the_home_folder_is_watched_too(compare, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "map.txt").write_text("S.T")
+    compare("random", "GridWorld-v0:map=~/map.txt", out="~/out")
+    (tmp_path / "map.txt").write_text("S..T")
+    with pytest.raises(eg.InputError, match="map was"):
+        compare("random", "GridWorld-v0:map=~/map.txt", out="~/out")
+
+
+def test_runs_stored_without_early_points_are_not_played_again(
+    compare, played, monkeypatch, tmp_path
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(store.Entry, "early", [])
+        first = compare(steps=300, seeds=1, out=tmp_path).curves
+    assert compare(steps=300, seeds=1, out=tmp_path).curves.equals(first)
+    assert len(played) == 1

@@ -178,3 +178,12 @@ def test_a_dry_run_shows_the_size_and_writes_nothing(command, here):
     assert not (here / "runs").exists()
     command("run", "study.toml")
     assert "7 of the runs are stored" in command("run", "study.toml", "--dry-run")[1]
+
+
+def test_an_environments_grid_is_checked_like_its_options():
+    env = {"env": "DeepSea-v0:max_episode_steps=3", "grid": {"max_episode_steps": [1e0, 2e0]}}
+    study = {"environments": env, "agents": "random", "episodes": 1, "seeds": 1}
+    assert eg.run_study(study, progress=False).runs.steps.tolist() == [1, 2]
+    env["grid"] = {"instance_seed": [1, 2]}
+    with pytest.raises(eg.InputError, match="fresh_instances chooses"):
+        eg.run_study(study | {"fresh_instances": True})
