@@ -12,6 +12,11 @@ Tree = dict[str, Any]
 
 
 def _agent_from_1(tree: Tree) -> Tree:
+    whole = tree["state"]
+    for state in (whole, whole.get("explorer"), whole.get("exploiter")):
+        # MBIE-EB, alone or under a bonus, had a fixed c. MBIE, which has a radius, still has.
+        if isinstance(state, dict) and {"c", "planner"} <= state.keys() and "radius" not in state:
+            state |= {"share": state.pop("c"), "listens": False, "spread": 0.0}
     return tree
 
 

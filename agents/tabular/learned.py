@@ -88,6 +88,16 @@ class LearnedModel(Kernel):
         self.first_out[state, action] = self.first_in[after] = edge
         return edge
 
+    def reward_noise(self) -> float:
+        """The pooled standard deviation of rewards, over the pairs that have never terminated."""
+        squares, freedom = 0.0, 0
+        for state in range(self.tries.shape[0]):
+            for action in range(self.tries.shape[1]):
+                if self.tries[state, action] > 0 and self.ends[state, action] == 0:
+                    squares += self.squares[state, action]
+                    freedom += self.tries[state, action] - 1
+        return math.sqrt(squares / max(freedom, 1))
+
     def grow(self, rows: int) -> None:
         self.tries, self.ends = grown(self.tries, rows, 0), grown(self.ends, rows, 0)
         self.means, self.squares = grown(self.means, rows, 0.0), grown(self.squares, rows, 0.0)

@@ -67,12 +67,12 @@ class Optimistic(Discounted):
         return argmax(self.planner.q[self.states.find(seen)], self.rng)
 
     def replan(self, state: int, action: int, raised: bool, ended: bool) -> None:
-        planner, model, everywhere = self.planner, self.model, raised
+        planner, model, everywhere = self.planner, self.model, self.rescale() or raised
         planner.fit(model)
         planner.earn(self.backups)
         first, last = state, state + self.due(model.tries[state, action])
         while first < last or everywhere or planner.head >= 0:
-            if everywhere:  # Rmax or the hub has changed, and with it every pair.
+            if everywhere:  # Rmax, the bonus or the hub has changed, and with it every pair.
                 planner.hub, first, last = self.hub(), 0, self.rows
             for s in range(first, last):
                 for a in range(self.n_actions):
@@ -84,6 +84,10 @@ class Optimistic(Discounted):
             everywhere = self.hub_moved()
             if not everywhere:
                 return
+
+    def rescale(self) -> bool:
+        """Adjust the size of the bonus to the data, and say whether it changed."""
+        return False
 
     def hub_moved(self) -> bool:
         return False
@@ -109,18 +113,49 @@ class RMax(Optimistic):
         return n == self.m
 
 
-class MBIEEB(Optimistic):
+class RootBonus(Optimistic):
+    """Pays a pair its mean reward plus `width`/√n, and an untried one Rmax plus `width`."""
+
+    def width(self) -> float:
+        raise NotImplementedError
+
+    def pay(self, state: int, action: int, n: int) -> float:
+        mean = self.model.means[state, action] if n else self.bounds.high
+        return float(mean + self.width() / math.sqrt(max(n, 1)))
+
+
+class MBIEEB(RootBonus):
     """Plans in the empirical model with the bonus c·Rmax/√n (Strehl and Littman 2008).
 
     Q(s, a) = R̂(s, a) + c·Rmax/√n + γ·Σ P̂(s′ | s, a)·V(s′). An untried pair is worth the most that
     a tried one can be, (1 + c)·Rmax/(1 − γ), so that a large c cannot hide it.
+
+    Departure: unless `c` is given, the bonus is (0.05·Rmax + σ)/√n, so that a few unlucky rewards
+    do not rule out a good action. σ is the rewards' standard deviation about their pairs' means,
+    measured whenever the steps double. It leaves out pairs that have ended an episode, since a
+    larger bonus would only keep the agent from its goal.
     """
 
-    c: float = option(0.05, "The size of the bonus, in units of Rmax.", ge=0)
+    c: float | None = option(
+        None, "The size of the bonus, in units of Rmax. By default it follows the noise.", ge=0
+    )
 
-    def pay(self, state: int, action: int, n: int) -> float:
-        mean = self.model.means[state, action] if n else self.bounds.high
-        return float(mean + self.c * self.bounds.scale / math.sqrt(max(n, 1)))
+    share: float  # Of Rmax.
+    listens: bool  # To the noise.
+    spread: float  # σ.
+
+    def setup(self) -> None:
+        self.share, self.listens = (0.05, True) if self.c is None else (self.c, False)
+        super().setup()
+
+    def width(self) -> float:
+        return self.share * self.bounds.scale + self.spread
+
+    def rescale(self) -> bool:
+        steps, before = self.model.steps, self.spread
+        if self.listens and steps & (steps - 1) == 0:
+            self.spread = self.model.reward_noise()
+        return self.spread != before
 
 
 class MovingHub(Optimistic):
@@ -135,7 +170,7 @@ class MovingHub(Optimistic):
         return moved
 
 
-class MBIE(MovingHub, MBIEEB):
+class MBIE(MovingHub, RootBonus):
     """Plans in the best model within L1 confidence sets (Strehl and Littman 2008).
 
     Q(s, a) = R̂(s, a) + c·Rmax/√n + γ·max Σ P(s′)·V(s′), over all P with ‖P − P̂(s, a)‖₁ ≤
@@ -143,9 +178,12 @@ class MBIE(MovingHub, MBIEEB):
     any.
     """
 
-    c = 0.03
+    c: float = option(0.03, "The size of the bonus, in units of Rmax.", ge=0)
     radius: float = option(0.0005, "A confidence set's L1 radius is this over √n.", ge=0)
     planner_class = L1Planner
+
+    def width(self) -> float:
+        return self.c * self.bounds.scale
 
     def leak(self, n: int) -> float:
         return min(1.0, self.radius / (2 * math.sqrt(n))) if n else 1.0

@@ -161,3 +161,14 @@ def test_costs_and_termination_with_no_declared_bounds(name, env_id, monkeypatch
     policy, _ = agent.predict(np.arange(model.n_states), deterministic=True)
     best = {"Taxi-v4": 6.327, "CliffWalking-v1": -12.248}[env_id]
     assert evaluate(model, policy, 0.99).value == pytest.approx(best, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "width"), [("mbie-eb", 0.2 + 2**0.5), ("mbie-eb:c=0.05", 0.2)]
+)
+def test_mbie_eb_adds_the_noise_of_rewards_unless_c_is_given(spelling, width, make):
+    agent = make(spelling, bounds=(0, 4), gamma=0)
+    for action, reward, terminated in [(0, 1, False), (0, 3, False), (1, 0, True), (1, 4, True)]:
+        agent.update(0, action, reward, 1, terminated, False)
+    assert agent.planner.q[0] == pytest.approx([2 + width / 2**0.5] * 2)
+    assert agent.planner.q[1] == pytest.approx([4 + width] * 2)
