@@ -9,6 +9,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from reporting import show
 from sklearn.datasets import load_digits
 
 import exploregym as eg
@@ -117,8 +118,4 @@ def finite(state: dict[str, Any]) -> bool:
 if __name__ == "__main__":
     tables = {table.__name__: table for table in (digits, replay, ppo, long)}
     for chosen in sys.argv[1:] or tables:
-        for number, row in enumerate(tables[chosen]()):
-            print("|", " | ".join(row), "|", flush=True)
-            if number == 0:
-                print("|---" * len(row) + "|")
-        print()
+        show(tables[chosen]())

@@ -3,9 +3,9 @@
 python benchmarks/bandit_figures.py
 """
 
-import math
 from pathlib import Path
 
+from reporting import agrees, markdown
 from speed.pages import write
 
 import exploregym as eg
@@ -41,19 +41,18 @@ GITTINS = {
 
 
 def row(problem, what, reference, error, runs):
-    allowed = 0.1 * reference if error is None else 3 * math.hypot(error, runs.sem())
-    verdict = "yes" if abs(runs.mean() - reference) <= allowed else "**no**"
+    verdict = "yes" if agrees(runs.mean(), runs.sem(), reference, error) else "**no**"
     theirs = f"{reference:g}" + ("" if error is None else f" ± {error:g}")
     ours = f"{runs.mean():.4g} ± {runs.sem():.2g}"
-    return f"| {problem} | {what} | {theirs} | {ours} | {len(runs):,} | {verdict} |"
+    return problem, what, theirs, ours, f"{len(runs):,}", verdict
 
 
 def compare(env, agent, steps, seeds, **more):
     return eg.compare(env, [agent], steps=steps, seeds=seeds, progress=False, **more)
 
 
-def lines():
-    yield ("| Problem | Agent | Reference | Ours | Seeds | Agrees |\n|---|---|---|---|---|---|")
+def rows():
+    yield "Problem", "Agent", "Reference", "Ours", "Seeds", "Agrees"
     for agent, reference in SMPYBANDITS.items():
         runs = compare(f"Bandit-Bernoulli-v0:{SMALL_MEANS}", agent, 2000, 2000).runs
         yield row("Small means", f"`{agent}`", *reference, runs.regret)
@@ -77,10 +76,10 @@ def lines():
         index = eg.agents.Gittins(1, gamma=gamma, alpha=alpha, beta=beta).indices()[0]
         verdict = "yes" if round(index, 4) == reference else "**no**"
         problem, agent = f"Index of Beta({alpha}, {beta})", f"`gittins:gamma={gamma}`"
-        yield (f"| {problem} | {agent} | {reference:.4f} | {index:.4f} | | {verdict} |")
+        yield problem, agent, f"{reference:.4f}", f"{index:.4f}", "", verdict
 
 
 if __name__ == "__main__":
-    table = "\n".join(lines())
+    table = "\n".join(markdown(rows()))
     print(table)
     write(Path(__file__).parents[1] / "docs/reproduction.md", {"bandits": table})

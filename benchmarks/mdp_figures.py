@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/mdp_figures.py [TABLE ...]
 
-The usual tables are rewards, regret, beb, deep-sea, toy-text, planners and promise. The slow ones,
-printed only on request, are toy-text-real[=SEEDS] and large=CASE.
+The usual tables are rewards, regret, beb, deep-sea, toy-text, r-max, planners and promise. The slow
+ones, printed only on request, are toy-text-real[=SEEDS] and large=CASE.
 """
 
 import dataclasses
@@ -14,6 +14,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from reporting import agrees, show
 
 import exploregym as eg
 from exploregym.loop import Session
@@ -58,12 +59,10 @@ def measure(env: str, agent: Any, steps: int, seeds: int, column: str = "reward"
 
 
 def beside(ours: Any, reference: float, error: float | None) -> tuple[str, str, str]:
-    """Two figures agree within three joint standard errors, or 10% if the reference has none."""
-    allowed = 0.1 * reference if error is None else 3 * np.hypot(error, ours[1])
     digits = int(reference < 100)
     theirs = f"{reference:,.{digits}f}" + ("" if error is None else f" ± {error:,.{digits}f}")
-    agrees = "yes" if abs(ours[0] - reference) <= allowed else "no"
-    return f"{ours[0]:,.{digits}f} ± {ours[1]:,.{digits}f}", theirs, agrees
+    verdict = "yes" if agrees(*ours, reference, error) else "no"
+    return f"{ours[0]:,.{digits}f} ± {ours[1]:,.{digits}f}", theirs, verdict
 
 
 def rewards() -> Rows:
@@ -144,6 +143,17 @@ def toy_text(seeds: str = "20", real: bool = False) -> Rows:
         yield f"`{name}`", *(f"{sum(gap <= 0.05 for gap in gaps)} of {seeds}" for gaps in runs)
 
 
+def r_max() -> Rows:
+    """Why R-max waits for so many visits. These seeds are not those of `toy_text`."""
+    visits, seeds = (10, 20, 30, 40), range(100, 160)
+    yield "FrozenLake8x8-v1", *(f"`m={m}`" for m in visits)
+    runs = [
+        [shortfall(f"r-max:m={m}", "FrozenLake8x8-v1", s, False) for s in seeds] for m in visits
+    ]
+    counts = (sum(gap <= 0.05 for gap in gaps) for gaps in runs)
+    yield "Seeds within 5% of V*", *(f"{count} of {len(seeds)}" for count in counts)
+
+
 def planners() -> Rows:
     env = gym.make("RiverSwim-v0", max_episode_steps=10)
     best = eg.solve(env, horizon=10).policy
@@ -191,15 +201,11 @@ def large(case: str) -> Rows:
 
 USUAL = {
     f.__name__.replace("_", "-"): f
-    for f in (rewards, regret, beb, deep_sea, toy_text, planners, promise)
+    for f in (rewards, regret, beb, deep_sea, toy_text, r_max, planners, promise)
 }
 SLOW = {"toy-text-real": lambda seeds="20": toy_text(seeds, real=True), "large": large}
 
 if __name__ == "__main__":
     for request in sys.argv[1:] or USUAL:
         table, *arguments = request.split("=")
-        for number, cells in enumerate((USUAL | SLOW)[table](*arguments)):
-            print(f"| {' | '.join(cells)} |", flush=True)
-            if number == 0:
-                print("|---" * len(cells) + "|")
-        print()
+        show((USUAL | SLOW)[table](*arguments))

@@ -15,9 +15,11 @@ import statistics
 from collections.abc import Callable
 
 import gymnasium as gym
+import numpy as np
 
 import exploregym as eg
-from exploregym.loop import Meter, Session
+from exploregym.experiments.metrics import Success
+from exploregym.loop import Session
 
 SEEDS, TUNING = range(1, 21), range(100, 108)
 MAZE = """\
@@ -103,12 +105,12 @@ ONE_ROOM = "One-room MiniMontezuma: steps until 80 of 100 episodes reach the tre
 
 
 def until_cleared(spelling: str, seed: int) -> float:
-    env, wins = gym.make("MiniMontezuma-v0", level="one-room"), Wins()
+    env, wins = gym.make("MiniMontezuma-v0", level="one-room"), Success(recent=np.zeros(100, bool))
     session = Session(env, eg.agents.make(spelling, env, seed=seed), seed, wins)
     while session.run.steps < 200_000:
-        before = wins.count
+        before = wins.successes
         session.play(episodes=session.run.episodes + 100)
-        if wins.count - before >= 80:
+        if wins.successes - before >= 80:
             return session.run.steps
     return math.inf
 
@@ -121,13 +123,6 @@ def one_room() -> None:
 
 def neural() -> None:
     table(ONE_ROOM, until_cleared, ["h-dqn:form=neural"], seeds=SEEDS[:5])
-
-
-class Wins(Meter):
-    count: int
-
-    def after(self, world, reward, ended):
-        self.count += ended and world.success
 
 
 def playroom() -> None:

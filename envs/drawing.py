@@ -66,12 +66,18 @@ class Canvas:
         self.pen.rounded_rectangle(self._zoomed([corner, opposite]), radius * self.ZOOM, colour)
 
     def text(
-        self, centre: complex, text: str, size: int, colour: str = INK, pill: str | None = None
+        self,
+        centre: complex,
+        text: str,
+        size: int,
+        colour: str = INK,
+        pill: str | None = None,
+        anchor: str = "mm",
     ) -> None:
         if pill:
             half = complex(self.text_width(text, size) / 2 + 4, size / 2 + 2)
             self.box(centre - half, centre + half, pill, half.imag)
-        self.pen.text(self._zoomed([centre])[0], text, colour, _font(size * self.ZOOM), "mm")
+        self.pen.text(self._zoomed([centre])[0], text, colour, _font(size * self.ZOOM), anchor)
 
     def text_width(self, text: str, size: int) -> float:
         return self.pen.textlength(text, _font(size * self.ZOOM)) / self.ZOOM

@@ -1,19 +1,19 @@
 """Bandits as text and as pictures. Both show the true means, which no agent sees."""
 
-import functools
 import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+
+from exploregym.envs.drawing import Canvas
 
 if TYPE_CHECKING:
     from exploregym.envs.bandits.base import BanditFace
     from exploregym.envs.bandits.lipschitz import ContinuousArms
     from exploregym.envs.bandits.replay import ReplayBandit
 
-WIDTH, HEIGHT, FINENESS = 640, 368, 2
+WIDTH, HEIGHT = 640, 368
 LEFT, RIGHT, TOP, FLOOR, PULLS_TOP, PULLS_FLOOR = 64, 616, 92, 252, 286, 346
 NIGHT, PANEL, DIM, BRIGHT = "#141826", "#20263b", "#8d96b3", "#eef1fa"
 TEAL, GOLD, VIOLET, CORAL = "#3fb8af", "#f5c044", "#7d84e8", "#f2766b"
@@ -55,7 +55,7 @@ def replay_text(env: "ReplayBandit") -> str:
 
 
 def arms_picture(env: "BanditFace") -> NDArray[np.uint8]:
-    world, canvas = env.world, _Canvas(_headline(env))
+    world, canvas = env.world, _Panel(_headline(env))
     low, high = _span(env)
     if env.observation_space.shape:
         canvas.context(env)
@@ -66,26 +66,26 @@ def arms_picture(env: "BanditFace") -> NDArray[np.uint8]:
     zero = FLOOR - (FLOOR - TOP) * -low / (high - low)
     for bar, (x, half) in enumerate(_columns(len(means))):
         y = FLOOR - (FLOOR - TOP) * (means[bar] - low) / (high - low)
-        canvas.box(x - half, TOP, x + half, FLOOR, PANEL)
-        canvas.box(x - half, y, x + half, zero, GOLD if means[bar] == max(means) else TEAL)
+        canvas.bar(x - half, TOP, x + half, FLOOR, PANEL)
+        canvas.bar(x - half, y, x + half, zero, GOLD if means[bar] == max(means) else TEAL)
         if len(means) <= MOST_LABELS:
             canvas.write(x, TOP - 10, f"{means[bar]:.3g}" if high > 10 else f"{means[bar]:.2f}")
         if bar == chosen:
             canvas.pointer(x)
     canvas.write(LEFT - 8, (TOP + FLOOR) / 2, "mean", anchor="rm")
     canvas.pulls(np.add.reduceat(world.pulls, starts), env)
-    return canvas.array()
+    return canvas.finish()
 
 
 def continuum_picture(world: "ContinuousArms") -> NDArray[np.uint8]:
-    canvas = _Canvas(_continuum_headline(world))
+    canvas = _Panel(_continuum_headline(world))
 
     def at(x: float) -> tuple[float, float]:
         return LEFT + x * (RIGHT - LEFT), FLOOR - world.mean_at(x) * (FLOOR - TOP)
 
-    canvas.box(LEFT, TOP, RIGHT, FLOOR, PANEL)
+    canvas.bar(LEFT, TOP, RIGHT, FLOOR, PANEL)
     outline = [(LEFT, FLOOR), *map(at, np.linspace(0, 1, 513).tolist()), (RIGHT, FLOOR)]
-    canvas.draw.polygon([(x * FINENESS, y * FINENESS) for x, y in outline], TEAL)
+    canvas.polygon([complex(x, y) for x, y in outline], TEAL)
     canvas.dot(*at(int(world.means.argmax()) / (world.means.size - 1)), GOLD)
     if world.clock:
         canvas.pointer(at(world.last_point)[0])
@@ -93,81 +93,74 @@ def continuum_picture(world: "ContinuousArms") -> NDArray[np.uint8]:
         canvas.write(at(x)[0], PULLS_TOP - 12, f"{x:g}", BRIGHT)
     canvas.write(LEFT - 8, (TOP + FLOOR) / 2, "mean", anchor="rm")
     canvas.pulls(world.pulls)
-    return canvas.array()
+    return canvas.finish()
 
 
 def replay_picture(env: "ReplayBandit") -> NDArray[np.uint8]:
-    canvas, estimate = _Canvas(_replay_headline(env)), env.estimate()
+    canvas, estimate = _Panel(_replay_headline(env)), env.estimate()
     low, high = env.world.channel.lowest, env.world.channel.highest
 
     def at(value: float) -> float:
         return LEFT + (RIGHT - LEFT) * (value - low) / (high - low or 1)
 
     canvas.write(LEFT - 8, 100, "log", anchor="rm")
-    canvas.box(LEFT, 92, RIGHT, 108, PANEL)
-    canvas.box(LEFT, 92, LEFT + (RIGHT - LEFT) * estimate.events / env.most_steps, 108, VIOLET)
+    canvas.bar(LEFT, 92, RIGHT, 108, PANEL)
+    canvas.bar(LEFT, 92, LEFT + (RIGHT - LEFT) * estimate.events / env.most_steps, 108, VIOLET)
     canvas.write(LEFT, 150, _estimate_line(env), BRIGHT, 15, "lm")
     canvas.write(LEFT - 8, 188, "value", anchor="rm")
-    canvas.box(LEFT, 172, RIGHT, 204, PANEL)
-    canvas.box(at(estimate.low), 172, at(estimate.high), 204, TEAL)
+    canvas.bar(LEFT, 172, RIGHT, 204, PANEL)
+    canvas.bar(at(estimate.low), 172, at(estimate.high), 204, TEAL)
     if estimate.matched:
         canvas.dot(at(estimate.value), 188, GOLD)
     for value in (low, (low + high) / 2, high):
         canvas.write(at(value), 218, f"{value:.3g}")
     canvas.pulls(env.world.pulls[:MOST_BARS], env)
-    return canvas.array()
+    return canvas.finish()
 
 
-class _Canvas:
-    """Drawn at `FINENESS` times the size and then shrunk, for smooth edges."""
+class _Panel(Canvas):
+    """The shapes of a bandit's picture, placed by x and y."""
+
+    ZOOM = 2
 
     def __init__(self, headline: str) -> None:
-        self.image = Image.new("RGB", (WIDTH * FINENESS, HEIGHT * FINENESS), NIGHT)
-        self.draw = ImageDraw.Draw(self.image)
+        super().__init__(WIDTH, HEIGHT, NIGHT)
         self.write(LEFT, 26, headline, BRIGHT, 17, "lm")
 
-    def box(self, x0: float, y0: float, x1: float, y1: float, colour: Any) -> None:
-        corners = [round(FINENESS * v) for v in (x0, min(y0, y1), x1, max(y0, y1))]
-        self.draw.rounded_rectangle(corners, min(4, x1 - x0, abs(y1 - y0)), colour)
+    def bar(self, x0: float, y0: float, x1: float, y1: float, colour: str) -> None:
+        x0, y0, x1, y1 = (round(self.ZOOM * v) / self.ZOOM for v in (x0, y0, x1, y1))
+        radius = min(4, x1 - x0, abs(y1 - y0)) / self.ZOOM
+        self.box(complex(x0, min(y0, y1)), complex(x1, max(y0, y1)), colour, radius)
 
     def dot(self, x: float, y: float, colour: str) -> None:
-        self.draw.ellipse([FINENESS * v for v in (x - 5, y - 5, x + 5, y + 5)], colour)
+        self.disc(complex(x, y), 5, colour)
 
     def pointer(self, x: float) -> None:
-        corners = (x, FLOOR + 3), (x - 7, FLOOR + 13), (x + 7, FLOOR + 13)
-        self.draw.polygon([(FINENESS * a, FINENESS * b) for a, b in corners], CORAL)
+        self.polygon([complex(x, FLOOR) + corner for corner in (3j, -7 + 13j, 7 + 13j)], CORAL)
 
     def write(
         self, x: float, y: float, text: str, colour: str = DIM, size: int = 12, anchor: str = "mm"
     ) -> None:
-        self.draw.text((x * FINENESS, y * FINENESS), text, colour, _font(size), anchor)
+        self.text(complex(x, y), text, size, colour, anchor=anchor)
 
     def context(self, env: "BanditFace") -> None:
         space: Any = env.observation_space
         shades = ((env.world.observe() - space.low) / (space.high - space.low))[:MOST_BARS]
         self.write(LEFT - 8, 56, "context", anchor="rm")
         for shade, (x, half) in zip(shades.tolist(), _columns(len(shades)), strict=True):
-            colour = tuple(round(a + shade * (b - a)) for a, b in ((32, 200), (38, 205), (59, 255)))
-            self.box(x - half, 49, x + half, 63, colour)
+            rgb = bytes(round(a + shade * (b - a)) for a, b in ((32, 200), (38, 205), (59, 255)))
+            self.bar(x - half, 49, x + half, 63, f"#{rgb.hex()}")
 
     def pulls(self, pulls: NDArray[np.int64], named: "BanditFace | None" = None) -> None:
         self.write(LEFT - 8, (PULLS_TOP + PULLS_FLOOR) / 2, "pulls", anchor="rm")
         heights = ((PULLS_FLOOR - PULLS_TOP) * pulls / max(1, pulls.max())).tolist()
         for bar, (x, half) in enumerate(_columns(pulls.size)):
-            self.box(x - half, PULLS_TOP, x + half, PULLS_FLOOR, PANEL)
+            self.bar(x - half, PULLS_TOP, x + half, PULLS_FLOOR, PANEL)
             if pulls[bar]:
-                self.box(x - half, PULLS_FLOOR - heights[bar], x + half, PULLS_FLOOR, VIOLET)
+                self.bar(x - half, PULLS_FLOOR - heights[bar], x + half, PULLS_FLOOR, VIOLET)
             if named is not None and pulls.size <= MOST_LABELS:
                 self.write(x, PULLS_TOP - 11, _name(named, bar, 75 // pulls.size), BRIGHT)
                 self.write(x, PULLS_FLOOR + 10, f"{pulls[bar]:,}")
-
-    def array(self) -> NDArray[np.uint8]:
-        return np.array(self.image.reduce(FINENESS))
-
-
-@functools.cache
-def _font(size: int) -> Any:
-    return ImageFont.load_default(size * FINENESS)
 
 
 def _columns(count: int) -> list[tuple[float, float]]:

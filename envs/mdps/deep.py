@@ -3,7 +3,7 @@
 import numpy as np
 
 from exploregym.envs.drawing import Image
-from exploregym.envs.mdps import diagrams
+from exploregym.envs.mdps import diagrams, sea
 from exploregym.envs.mdps.base import ModelEnv
 from exploregym.envs.mdps.classic import MOST_STATES, listed
 from exploregym.kernel import Ints
@@ -122,4 +122,4 @@ class DeepSea(Shuffled):
         return "".join(" ".join(cells) + "\n" for cells in rows)
 
     def picture(self) -> Image:
-        return diagrams.sea(self.size, self.world.state, self.world.success)
+        return sea.picture(self.size, self.world.state, self.world.success)
