@@ -92,7 +92,7 @@ def read_study(source: Any, more_agents: Any = (), **overrides: Any) -> Study:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Text goes in straight quotes, lists in square "
-            "brackets, and true and false are lower case."
+            "brackets, true and false are lower case, and a no-break space is no blank."
         ) from None
     return _Reader(str(path), text).study(tree, path.stem, more_agents, overrides)
 

@@ -118,7 +118,7 @@ class Data:
         names = found.tolist()
         spellings: dict[str, Any] = {}
         for name in names if self.from_file else ():
-            plain = unicodedata.normalize("NFKC", str(name)).casefold()
+            plain = unicodedata.normalize("NFKC", str(name)).casefold().removesuffix(".")
             if (other := spellings.setdefault(plain, name)) != name:
                 raise InputError(
                     f"The column {column.name!r} has both {other!r} and {name!r}. Spell them "

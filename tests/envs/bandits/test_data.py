@@ -81,6 +81,7 @@ def test_parquet(tmp_path):
     [
         ("age;bought\n1;tea\n", "needs commas"),
         ("age,bought\n1,tea\n2,Tea\n", "both 'Tea' and 'tea'"),
+        ("age,bought\n1,tea\n2,tea.\n", r"both 'tea' and 'tea\.'"),
         ("age,bought\n1,tea\n2,NA\n", "'bought' is missing 1"),
         ("age,bought\n1,5,tea\n2,5,tea\n", "Expected 2 fields in line 2"),
         ("age,bought\n1,cafe\u0301\n2,caf\u00e9\n", "Spell them alike"),
