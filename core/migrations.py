@@ -17,10 +17,16 @@ def _agent_from_1(tree: Tree) -> Tree:
         # MBIE-EB, alone or under a bonus, had a fixed c. MBIE, which has a radius, still has.
         if isinstance(state, dict) and {"c", "planner"} <= state.keys() and "radius" not in state:
             state |= {"share": state.pop("c"), "listens": False, "spread": 0.0}
-    return tree
+    return _bonus_from_1(tree)
 
 
-def _bonus_from_1(tree: Tree) -> Tree:
+def _bonus_from_1(tree: Any) -> Any:
+    """Any tree that holds recipes of bonuses. ICM had no β: its forward loss never trained φ."""
+    if isinstance(tree, dict) and (tree.get("kind"), tree.get("class")) == ("bonus", "icm"):
+        tree["options"].setdefault("beta", None)
+    for branch in tree.values() if isinstance(tree, dict) else tree:
+        if isinstance(branch, dict | list):
+            _bonus_from_1(branch)
     return tree
 
 

@@ -29,6 +29,7 @@ BONUSES.add_package(
         "hash": "counts:Hash",
         "pseudo-count": "densities:PseudoCount",
         "prediction-gain": "densities:PredictionGain",
+        "patterns": "patterns:Patterns",
         "information-gain": "counts:InformationGain",
         "prediction-error": "neural.dynamics:PredictionError",
         "learning-progress": "neural.dynamics:LearningProgress",

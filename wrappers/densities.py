@@ -11,9 +11,11 @@ from exploregym.wrappers.base import Bonus, Scores, Transitions
 from exploregym.wrappers.component import Names, Stateful
 from exploregym.wrappers.counts import Tally, few_outcomes
 from exploregym.wrappers.cts import LEVELS, ContextTrees
-from exploregym.wrappers.encoders import Exact, Grid, Whole, hash_weights
+from exploregym.wrappers.encoders import Exact, Symbols, Whole, hash_weights
 from exploregym.wrappers.features import SIDE
 from exploregym.wrappers.parts import is_picture, parts_of, shrinker
+
+_Symbols = Symbols  # Pickles of version 0.1 name it so.
 
 
 class Density(Stateful):
@@ -80,10 +82,6 @@ class Empirical(Dirichlet):
         return np.where(np.isinf(counts), self.total, counts)  # It is 0/0 while n = total.
 
 
-class _Symbols(Grid):
-    exact_up_to = 256
-
-
 class Factored(Density):
     """A product of Dirichlet models: one for each number, given the `context` numbers before it.
 
@@ -94,7 +92,7 @@ class Factored(Density):
     context = 2
 
     def setup(self) -> None:
-        self.coder = _Symbols().attach(self.space, self.space)
+        self.coder = Symbols().attach(self.space, self.space)
         self.shares = 1 / np.array(self.coder.sizes)
         self.weights = hash_weights((self.context + 2) * self.shares.size).reshape(
             -1, self.shares.size
@@ -185,7 +183,12 @@ class PseudoCount(_Modelled):
 
 
 class PredictionGain(_Modelled):
-    """max(0, ln ρ′ − ln ρ), from the models of `pseudo-count` (Bellemare et al. 2016)."""
+    """max(0, ln ρ′ − ln ρ), from the models of `pseudo-count` (Bellemare et al. 2016).
+
+    It falls as 1/n, and is huge at first, so its moving means are short: long ones would lag.
+    """
+
+    window: int = option(256, Bonus.declared_options["window"].doc, ge=1)
 
     def setup(self) -> None:
         super().setup()

@@ -106,6 +106,12 @@ class Grid(Encoder):
         return columns[0] if len(columns) == 1 else np.concatenate(columns, axis=1)
 
 
+class Symbols(Grid):
+    """`grid`, but it leaves bytes as they are."""
+
+    exact_up_to = 256
+
+
 class _Cutter:
     """The cell of each number of one part. With `labels`, even the widest bounds are believed."""
 

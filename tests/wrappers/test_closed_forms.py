@@ -277,3 +277,36 @@ def test_a_noisy_tv_fools_error_but_not_progress_or_disagreement(toys, name, foo
         means.append(np.mean(bonus.score(batch)))
         bonus.update(batch)
     assert (np.mean(means[-20:]) > 0.2 * np.mean(means[:20])) == fooled
+
+
+def test_a_pattern_counts_once_and_anywhere_in_an_array_of_symbols(toys):
+    def row(*symbols):
+        return [[*symbols, *[0] * (9 - len(symbols))]]
+
+    bonus = w.Patterns(length=1).attach(spaces.Box(0, 255, (9,), np.uint8), TWO)
+    batches = [toys.batch(rows) for rows in (row(7, 7), row(), row(0, 0, 7), row(8))]
+    odds = [2 * 2, 3 / 2, 4 / 3 * 4 / 2, 5 / 4 * 5]  # (t + 2)/(n + 1) for 0, times the other's.
+    assert scores(bonus, batches) == pytest.approx(np.log(odds))
+
+    bonus = w.Patterns(length=2).attach(spaces.Box(0, 255, (9,), np.uint8), TWO)
+    bonus.update(toys.batch(row(0, 1, 2)))
+    moved, reversed_ = bonus.score(toys.batch(row(0, 0, 1, 2) + row(0, 2, 1)))
+    assert (moved, reversed_) == pytest.approx([5 * math.log(1.5), math.log(1.5**2 * 3**3)])
+
+
+def test_a_pattern_of_labels_keeps_its_place(toys):
+    bonus = w.Patterns(length=1).attach(spaces.MultiDiscrete([2, 2]), TWO)
+    batches = [toys.batch([labels]) for labels in ([0, 1], [1, 0], [0, 0])]
+    assert scores(bonus, batches) == pytest.approx(np.log([2 * 2, 3 * 3, 2 * 2]))
+
+
+@pytest.mark.parametrize("beta", [0.8, None])
+def test_icms_forward_loss_trains_the_features_unless_beta_is_none(toys, beta):
+    bonus, batch = w.ICM(beta=beta).attach(SIX, TWO), toys.batch([2], [1])
+    after, before, action = map(torch.tensor, bonus.inputs(bonus.rows(batch)))
+    inverse = bonus.inverse_loss(*bonus.embedded(before, after), action)
+    loss, forward = bonus.loss(after, before, action), bonus.score(batch)[0]
+    shares = (0.2, 0.8) if beta else (1, 2)
+    assert loss.item() == pytest.approx(np.dot(shares, [inverse.item(), forward]), rel=1e-4)
+    (slope,) = torch.autograd.grad(loss - shares[0] * inverse, bonus.nets["embedding"].weight0)
+    assert (slope.abs().max() > 1e-3) == bool(beta)

@@ -15,6 +15,8 @@ from exploregym.wrappers.neural.networks import Array, Mlp, distance, drawn, joi
 class Dynamics(NeuralBonus):
     """A forward model in an embedding φ. Unless a subclass trains φ, it stays random."""
 
+    joint = False
+
     def build(self) -> dict[str, nn.Module]:
         return {"embedding": self.embedding().requires_grad_(False), "model": self.forward_model()}
 
@@ -27,8 +29,8 @@ class Dynamics(NeuralBonus):
         return both[: len(before)], both[len(before) :]
 
     def error(self, before: Array, after: Array, action: Array, model: str = "model") -> Array:
-        """‖f(φ(s), a) − φ(s′)‖². No gradient reaches φ, which would collapse to lower it."""
-        if library(before) is torch:
+        """‖f(φ(s), a) − φ(s′)‖². Unless `joint`, no gradient reaches φ, which would collapse."""
+        if library(before) is torch and not self.joint:
             before, after = before.detach(), after.detach()
         return distance(self.nets[model](joined(before, action)), after)
 
@@ -83,9 +85,20 @@ class ICM(Dynamics):
     """The intrinsic curiosity module: ½‖f(φ(s), a) − φ(s′)‖² (Pathak et al. 2017).
 
     φ is learned by predicting the action from φ(s) and φ(s′), so it has no reason to keep what the
-    agent cannot affect. Unlike in the paper, the forward loss does not train φ, and φ is scaled
-    to a mean square of 1: otherwise it keeps growing, and the forward model never catches up.
+    agent cannot affect. The loss is (1 − β)·(the inverse model's) + β·(the forward model's). β is
+    0.8, where the paper has 0.2: φ then varies little where the agent has been, and much elsewhere.
     """
+
+    beta: float | None = option(
+        0.8,
+        "β. With `none` the forward loss does not train φ, which is scaled to a mean square of 1.",
+        ge=0,
+        le=1,
+    )
+
+    @property
+    def joint(self) -> bool:  # type: ignore[override]
+        return self.beta is not None
 
     def build(self) -> dict[str, nn.Module]:
         models = {"model": self.forward_model(), "inverse": self.inverse_model()}
@@ -93,14 +106,17 @@ class ICM(Dynamics):
 
     def embed(self, inputs: Array) -> Array:
         points = super().embed(inputs)
-        return points * (distance(points, 0)[:, None] / self.size) ** -0.5
+        return points if self.joint else points * (distance(points, 0)[:, None] / self.size) ** -0.5
 
     def novelty(self, after: Array, before: Array, action: Array) -> Array:
         return super().novelty(after, before, action) / 2
 
     def loss(self, after: Array, before: Array, action: Array) -> Array:
         step = *self.embedded(before, after), action
-        return self.inverse_loss(*step) + self.error(*step).mean()
+        inverse, forward = self.inverse_loss(*step), self.error(*step).mean()
+        if self.beta is None:
+            return inverse + forward
+        return (1 - self.beta) * inverse + self.beta * forward / 2
 
 
 class Disagreement(Dynamics):
