@@ -9,14 +9,16 @@ from exploregym import stack
 from exploregym.errors import InputError
 from exploregym.wrappers.base import Bonus, Transitions, encoder_from
 from exploregym.wrappers.making import as_bonus
+from exploregym.wrappers.monitors import LastInfo, inform_monitors
 from exploregym.wrappers.parts import alone, parts_of
-from exploregym.wrappers.stream import Combine, LastInfo, Stream
+from exploregym.wrappers.stream import Combine, Stream
 
 
 class BonusEnv(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Adds a bonus to the reward, and reports the two apart in `info`."""
 
     adds_bonus = True
+    extrinsic_reward = 0.0  # Of the last step.
 
     def __init__(
         self, env: gym.Env[Any, Any], bonus: Any, combine: Combine | None = None, **options: Any
@@ -38,6 +40,7 @@ class BonusEnv(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         obs, info = self.env.reset(seed=seed, options=options)
         self._obs, self._earned = alone(self.bonus.parts, obs), 0.0
         self.stream.begin(self.stream.everyone, self._obs)
+        inform_monitors(self)
         return obs, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -56,7 +59,8 @@ class BonusEnv(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
             info = {**info, "intrinsic_reward": info["intrinsic_reward"] + intrinsic}
         else:
             info = {**info, "extrinsic_reward": rewards.item(), "intrinsic_reward": intrinsic}
-        self._earned += info["extrinsic_reward"]
+        self.extrinsic_reward = info["extrinsic_reward"]
+        self._earned += self.extrinsic_reward
         if terminated or truncated:
             info = LastInfo(info, self._earned)
         return obs, paid, terminated, truncated, info

@@ -8,6 +8,7 @@ import numpy as np
 from exploregym.errors import InputError
 from exploregym.wrappers.base import Bonus, Scores, Transitions
 from exploregym.wrappers.encoders import Whole
+from exploregym.wrappers.monitors import LastInfo as LastInfo  # Pickles of 0.1 look for it here.
 
 Combine = Callable[[Scores, Scores], Any]
 
@@ -75,26 +76,3 @@ def _checked(numbers: Any, term: Bonus, batch: Transitions) -> Scores:
             f"not an array of shape {array.shape}."
         )
     return array
-
-
-class LastInfo(dict[str, Any]):
-    """The `info` of an episode's last step. It keeps the bonus out of a monitor's report.
-
-    SB3 puts its `Monitor` outside whatever it is given, where it adds up the bonus too, and then
-    writes the sum to `info["episode"]["r"]`.
-    """
-
-    def __init__(self, info: dict[str, Any], earned: float) -> None:
-        super().__init__(info)
-        self.earned = earned
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        if key == "episode" and isinstance(value, dict) and np.ndim(value.get("r", [])) == 0:
-            value["r"] = round(self.earned, 6)
-        super().__setitem__(key, value)
-
-    def copy(self) -> "LastInfo":
-        return LastInfo(self, self.earned)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return LastInfo, (dict(self), self.earned)

@@ -9,8 +9,9 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecMonitor, 
 
 from exploregym.errors import InputError
 from exploregym.wrappers.base import Bonus, Transitions
+from exploregym.wrappers.monitors import LastInfo
 from exploregym.wrappers.parts import copied, put, taken
-from exploregym.wrappers.stream import Combine, LastInfo, Stream
+from exploregym.wrappers.stream import Combine, Stream
 
 
 class BonusVecEnv(VecEnv):

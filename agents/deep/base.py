@@ -21,6 +21,7 @@ from exploregym import storage
 from exploregym.agents.deep.files import saved_facts
 from exploregym.agents.deep.observing import Repacking, suited_policy
 from exploregym.errors import InputError
+from exploregym.migrations import FORMAT, upgraded
 from exploregym.options import Configurable, Option, option
 from exploregym.problem import make_env
 from exploregym.registry import AGENTS, Registry
@@ -30,6 +31,7 @@ from exploregym.wrappers.base import Bonus
 from exploregym.wrappers.logger import BonusLogger
 from exploregym.wrappers.making import bonus_from, with_bonus
 from exploregym.wrappers.replay import recompute_in_replay, streams_of
+from exploregym.wrappers.stream import Combine
 
 _NOT_OPTIONS = {"self", "env", "seed", "_init_setup_model"}
 _LIMITS: dict[str, dict[str, float]] = {
@@ -56,7 +58,9 @@ class DeepAgent(Configurable, BaseAlgorithm):
     n_envs: int = option(8, "Copies of the environment, if given an id or a function.", ge=1)
     recompute: bool = option(True, "Work a bonus out afresh when a replay buffer is sampled.")
     own_bonus: Bonus | None
+    own_combine: Combine | None = None  # How its bonus was joined to the reward.
     saved_bonus: Any  # The bonus's description, while a file is written or read.
+    saved_format = 1  # The version of that description. Files of version 1 do not state it.
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -149,7 +153,10 @@ class DeepAgent(Configurable, BaseAlgorithm):
 
     def set_env(self, env: Any, force_reset: bool = True) -> None:
         """SB3's `set_env`. The agent's bonus goes with it."""
-        super().set_env(_for_agent(env, self.n_envs, self.own_bonus), force_reset)
+        venv = _vectorised(env, self.n_envs)[0]
+        if self.own_bonus is not None and not streams_of(venv):
+            venv = with_bonus(venv, self.own_bonus, combine=self.own_combine)
+        super().set_env(venv, force_reset)
 
     def policy_settings(self, policy: str) -> dict[str, Any]:
         """Default `policy_kwargs`, given the name of the policy that suits the observations."""
@@ -175,7 +182,9 @@ class DeepAgent(Configurable, BaseAlgorithm):
         opened: Any = contextlib.nullcontext(path)
         if not isinstance(path, io.BufferedIOBase):
             opened = storage.atomic_write(path if Path(path).suffix else f"{path}.zip")
-        self.saved_bonus = self.bonus and self.bonus.describe()
+        self.saved_bonus, self.saved_format = self.bonus and self.bonus.describe(), FORMAT
+        if len(streams := streams_of(self.env)) == 1:
+            self.own_combine = streams[0].combine
         try:
             with opened as file:
                 super().save(file, exclude, include)
@@ -196,6 +205,9 @@ class DeepAgent(Configurable, BaseAlgorithm):
                 model = super().load(path, venv, *args, **kwargs)
             except ValueError as error:
                 raise InputError(f"Cannot load {path}: {error}") from error
+        if model.saved_bonus:
+            storage.check_format(model.saved_format, path)
+            model.saved_bonus = upgraded(model.saved_bonus, "bonus", model.saved_format)
         model.own_bonus = model.saved_bonus and Bonus.rebuild(model.saved_bonus)
         theirs = model.bonus
         unused = theirs is not None and not any(term.shaper.steps for term in theirs.terms)
@@ -206,11 +218,6 @@ class DeepAgent(Configurable, BaseAlgorithm):
             model.set_env(venv, force_reset=False)
             model.set_random_seed(model.seed)
         return model
-
-
-def _for_agent(env: Any, copies: int, bonus: Bonus | None) -> Any:
-    venv = _vectorised(env, copies)[0]
-    return venv if bonus is None or streams_of(venv) else with_bonus(venv, bonus)
 
 
 def _vectorised(env: Any, copies: int) -> tuple[VecEnv, Repacking | None]:

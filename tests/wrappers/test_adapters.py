@@ -14,7 +14,7 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.monitor import Monitor, load_results
 from stable_baselines3.common.vec_env import (
     DummyVecEnv,
     SubprocVecEnv,
@@ -121,6 +121,35 @@ def test_sb3_logs_and_evaluates_the_true_return(way):
     paid = model.rollout_buffer.rewards[:4]  # The fifth also has the value after truncation.
     assert np.ptp(paid) > 0 or paid.min() > 1
     assert evaluate_policy(model, model.get_env(), 2) == (5, 0)
+
+
+FILED = {
+    "Monitor": lambda env, file: Monitor(CountBonus(env, raw=True), file),
+    "twice": lambda env, file: Monitor(CountBonus(CountBonus(env, raw=True), raw=True), file),
+    "further out": lambda env, file: Monitor(gym.Wrapper(CountBonus(env, raw=True)), file),
+    "VecMonitor": lambda env, file: VecMonitor(
+        CountBonus(DummyVecEnv([lambda: env]), raw=True), file
+    ),
+}
+
+
+@pytest.mark.parametrize("way", FILED)
+def test_a_monitor_outside_the_bonus_files_the_true_return(toys, tmp_path, way):
+    env = FILED[way](toys.Corridor(), str(tmp_path))
+    venv = env if way == "VecMonitor" else DummyVecEnv([lambda: env])
+    venv.reset()
+    assert min(venv.step(np.array([action]))[1][0] for action in (0, 0, 0, 1)) > 1
+    venv.close()
+    assert load_results(tmp_path).sort_values("l")[["r", "l"]].values.tolist() == [[1, 1], [3, 3]]
+
+
+def test_a_monitor_that_is_copied_within_an_episode_keeps_the_true_return(toys):
+    env = Monitor(CountBonus(toys.Corridor(), raw=True))
+    env.reset()
+    env.step(0)
+    twin = copy.deepcopy(env)
+    twin.step(1)
+    assert (twin.get_episode_rewards(), env.rewards) == ([2], [1])
 
 
 def test_the_bonus_reaches_the_advantages_of_earlier_steps(toys):

@@ -59,6 +59,26 @@ def test_a_model_loaded_alone_brings_its_bonus_to_a_later_environment(tmp_path):
         eg.agents.load(tmp_path / "theirs")
 
 
+def test_a_model_resumes_with_its_way_to_combine_rewards(tmp_path):
+    def combine(intrinsic, extrinsic):
+        return np.full_like(intrinsic, 7)
+
+    env = eg.wrappers.CountBonus(gym.make("Chain-v0"), combine=combine)
+    eg.agents.make("a2c", env).save(tmp_path / "agent")
+    eg.agents.load(tmp_path / "agent").save(tmp_path / "again")
+    loaded = eg.agents.load(tmp_path / "again", "Chain-v0").learn(1)
+    assert (loaded.rollout_buffer.rewards == 7).all()
+
+
+def test_a_model_of_format_1_keeps_the_icm_that_it_had(tmp_path, monkeypatch):
+    model = eg.agents.make("a2c+count+icm", "Chain-v0")
+    stored = model.bonus.describe()
+    del stored["recipe"]["options"]["bonuses"][1]["recipe"]["options"]["beta"]
+    monkeypatch.setattr(model.bonus, "describe", lambda: stored)
+    model.save(tmp_path / "agent", exclude=["saved_format", "own_combine"])
+    assert eg.agents.load(tmp_path / "agent", "Chain-v0").bonus.terms[1].beta is None
+
+
 def test_replay_is_recomputed_unless_asked_not_to():
     for recompute in (True, False):
         model = eg.agents.make("dqn:buffer_size=64+rnd", "Chain-v0", recompute=recompute)
