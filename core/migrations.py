@@ -17,7 +17,8 @@ def _agent_from_1(tree: Tree) -> Tree:
         # MBIE-EB, alone or under a bonus, had a fixed c. MBIE, which has a radius, still has.
         if isinstance(state, dict) and {"c", "planner"} <= state.keys() and "radius" not in state:
             state |= {"share": state.pop("c"), "listens": False, "spread": 0.0}
-    return _bonus_from_1(tree)
+    _bonus_from_1(tree)
+    return tree
 
 
 def _bonus_from_1(tree: Any) -> Any:
