@@ -1,5 +1,6 @@
 """Encoders: from any observation to a short code of whole numbers, which can be counted."""
 
+import functools
 import math
 from typing import Any, ClassVar
 
@@ -8,6 +9,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from exploregym.errors import InputError
+from exploregym.jit import bind, without_bound_calls
+from exploregym.jit.primitives import signed, unsigned
 from exploregym.options import option
 from exploregym.registry import ENCODERS, Registry
 from exploregym.wrappers.component import Component, Names
@@ -36,12 +39,34 @@ class Fingerprint:
         keys: Whole = rows.astype(np.int64, copy=False).dot(self.weights)
         return keys
 
+    def of_signs(self, heights: Rows, thresholds: Rows) -> Whole:
+        """`self(heights > thresholds)`, in a quarter of the time. Both are contiguous float32."""
+        keys = np.empty(len(heights), np.int64)
+        self._weigh_signs(heights, thresholds, keys)
+        return keys
+
+    @functools.cached_property
+    def _weigh_signs(self) -> Any:
+        like = np.zeros((0, 0), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64)
+        return bind(_weigh_signs, self.weights, like=like)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return without_bound_calls(self)
+
+
+def _weigh_signs(weights: Whole, heights: Rows, thresholds: Rows, keys: Whole) -> None:
+    for i in range(keys.size):
+        key = unsigned(0)
+        for j in range(weights.size):
+            key += unsigned(weights[j] * (heights[i, j] > thresholds[j]))
+        keys[i] = signed(key)
+
 
 class Encoder(Component):
     """Write `setup`, which sets `sizes`, and `codes`; and `update` if it learns."""
 
     registry: ClassVar[Registry] = ENCODERS
-    constants: ClassVar[Names] = ("sizes", "_fingerprint")
+    constants: ClassVar[Names] = ("sizes", "fingerprint")
     sizes: list[int]  # How many values each number of a code can take.
 
     def codes(self, obs: Any) -> Whole:
@@ -56,11 +81,13 @@ class Encoder(Component):
         """The space of the codes."""
         return spaces.MultiDiscrete(self.sizes)
 
+    @functools.cached_property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.sizes)
+
     def keys(self, obs: Any) -> Whole:
         """One number for each observation, the same for those with the same code."""
-        if "_fingerprint" not in vars(self):
-            self._fingerprint = Fingerprint(self.sizes)
-        return self._fingerprint(self.codes(obs))
+        return self.fingerprint(self.codes(obs))
 
 
 class Grid(Encoder):
@@ -256,6 +283,12 @@ class SimHash(Fitted):
     def codes(self, obs: Any) -> Whole:
         codes: Whole = (self.features(obs).dot(self.matrix) > self.threshold).astype(np.int64)
         return codes
+
+    def keys(self, obs: Any) -> Whole:
+        if type(self).codes is not SimHash.codes:
+            return super().keys(obs)
+        heights = self.features(obs).dot(self.matrix)
+        return self.fingerprint.of_signs(heights, self.threshold)
 
 
 class PCA(Fitted):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exploregym.errors import InputError
-from exploregym.wrappers.base import Bonus, Scores, Transitions
+from exploregym.wrappers.base import Bonus, Episodic, Scores, Transitions
 from exploregym.wrappers.encoders import Whole
 from exploregym.wrappers.monitors import LastInfo as LastInfo  # Pickles of 0.1 look for it here.
 
@@ -38,7 +38,10 @@ class Stream:
             return batch.reward, intrinsic
         for term, payer, memory in self.terms:
             scores, keys = _checked(term.score(batch), term, batch), batch.once(term.next_keys)
-            factors.append(_checked(memory.factor(batch), term, batch))
+            factor = memory.factor(batch)  # The payer writes in it, so another's is copied.
+            factors.append(
+                factor if type(memory) is Episodic else _checked(factor, term, batch).copy()
+            )
             payer.pay_all(batch.copy, keys, scores, factors[-1], intrinsic)
             if term.learning:
                 term.update(batch)
@@ -69,7 +72,7 @@ class Stream:
 
 def _checked(numbers: Any, term: Bonus, batch: Transitions) -> Scores:
     """Compiled code trusts the type and the length of an array."""
-    array = np.array(numbers, np.float64)
+    array = np.ascontiguousarray(numbers, np.float64)
     if array.shape != batch.reward.shape:
         raise InputError(
             f"{type(term).__name__} must give one number for each of the {len(batch)} transitions, "

@@ -63,8 +63,10 @@ class BonusVecEnv(VecEnv):
         if self._stacked:
             extrinsic = np.array([info["extrinsic_reward"] for info in infos])
             intrinsic = intrinsic + [info["intrinsic_reward"] for info in infos]
-        for info, own, added in zip(infos, extrinsic.tolist(), intrinsic.tolist(), strict=True):
-            info["extrinsic_reward"], info["intrinsic_reward"] = own, added
+        own, added = extrinsic.tolist(), intrinsic.tolist()
+        for copy, info in enumerate(infos):
+            info["extrinsic_reward"] = own[copy]
+            info["intrinsic_reward"] = added[copy]
         self._earned += extrinsic
         if ended.size:
             for copy in ended.tolist():

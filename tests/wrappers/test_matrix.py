@@ -117,7 +117,7 @@ def test_a_bonus_resumes_exactly_clears_wholly_and_has_its_own_seed(toys, tmp_pa
     assert (np.random.get_state()[1] == numpy_state).all()  # noqa: NPY002
 
 
-@pytest.mark.parametrize("name", ["count:of=pairs", "pseudo-count", "ride"])
+@pytest.mark.parametrize("name", ["count:of=pairs", "hash", "pseudo-count", "ride"])
 @pytest.mark.compiled
 def test_compiled_and_interpreted_bonuses_agree(toys, monkeypatch, name):
     space, steps = (
