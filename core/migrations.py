@@ -17,18 +17,38 @@ def _agent_from_1(tree: Tree) -> Tree:
         # MBIE-EB, alone or under a bonus, had a fixed c. MBIE, which has a radius, still has.
         if isinstance(state, dict) and {"c", "planner"} <= state.keys() and "radius" not in state:
             state |= {"share": state.pop("c"), "listens": False, "spread": 0.0}
-    _bonus_from_1(tree)
+    spaces = tree["problem"]["observation_space"], tree["problem"]["action_space"]
+    # After an encoder, a bonus sees only labels.
+    _recipes_from_1(
+        tree["options"], not tree["options"].get("encoder_recipe") and _steered(*spaces)
+    )
     return tree
 
 
-def _bonus_from_1(tree: Any) -> Any:
-    """Any tree that holds recipes of bonuses. ICM had no β: its forward loss never trained φ."""
-    if isinstance(tree, dict) and (tree.get("kind"), tree.get("class")) == ("bonus", "icm"):
-        tree["options"].setdefault("beta", None)
-    for branch in tree.values() if isinstance(tree, dict) else tree:
-        if isinstance(branch, dict | list):
-            _bonus_from_1(branch)
+def _bonus_from_1(tree: Tree) -> Tree:
+    _recipes_from_1(tree["recipe"], _steered(*tree["spaces"]))
     return tree
+
+
+def _recipes_from_1(tree: Any, steered: bool) -> None:
+    """ICM had no β, and `first_visit` was on by default under continuous actions too."""
+    if isinstance(tree, dict) and tree.get("kind") == "bonus":
+        options = tree["options"]
+        if tree["class"] == "icm":
+            options["beta"] = None
+        if steered and options["first_visit"] is None and not tree["class"].endswith(":Sum"):
+            options["first_visit"] = True
+    if isinstance(tree, dict | list):
+        for branch in tree.values() if isinstance(tree, dict) else tree:
+            _recipes_from_1(branch, steered)
+
+
+def _steered(observations: list[Any], actions: list[Any]) -> bool:
+    """Whether the actions are a `Box`, and the observations are one or hold one."""
+    kind, held = observations
+    if kind in ("Tuple", "Dict"):
+        return any(_steered(part, actions) for part in (held.values() if kind == "Dict" else held))
+    return bool(kind == actions[0] == "Box")
 
 
 # By the kind of thing stored, and the version to leave. Any other kind is the same in both.

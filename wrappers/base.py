@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from exploregym.errors import InputError, unknown
@@ -14,7 +15,7 @@ from exploregym.options import option
 from exploregym.registry import BONUSES, ENCODERS, Registry
 from exploregym.spelling import parse_learner
 from exploregym.wrappers.component import Component
-from exploregym.wrappers.encoders import Encoder, Exact, Whole
+from exploregym.wrappers.encoders import FEW, Encoder, Exact, Whole
 from exploregym.wrappers.shaping import Coverage, Payer, Shaper, Visits
 
 T = TypeVar("T")
@@ -82,7 +83,8 @@ class Bonus(Component):
     first_visit: bool | None = option(
         None,
         "Pay only at an observation's first visit in an episode. By default it does, unless the "
-        "observations are labels, such as `Discrete`: those name states, whose novelty is enough.",
+        "observations are labels, such as `Discrete`, whose novelty is enough; or a few real "
+        "numbers under continuous actions, where most steps stay within one cell.",
     )
     fade: int = option(1024, "Divide by √(1 + transitions/fade), as counts do; 0 is never.", ge=0)
     raw: bool = option(False, "The paper's bare formula: scale 1, and none of the four above.")
@@ -110,7 +112,9 @@ class Bonus(Component):
 
     def prepare(self) -> None:
         if self.first_visit is None:
-            self.first_visit = not all(part.categorical for part in self.parts)
+            amounts = [part for part in self.parts if not part.categorical]
+            smooth = isinstance(self.action_space, Box) and all(part.real for part in amounts)
+            self.first_visit = sum(part.size for part in amounts) > (FEW if smooth else 0)
         self.coder = encoder_from(self.encoder or Exact(), self.seed)
         self.coder.attach(self.observation_space, self.action_space)
         self.shaper = Shaper()

@@ -20,7 +20,7 @@ class Patterns(Bonus):
     wherever it lies. So an open door stays rare in a new layout, and moving a key about is no news.
     """
 
-    scale: float = option(0.15, Bonus.declared_options["scale"].doc, ge=0)
+    scale: float = option(0.12, Bonus.declared_options["scale"].doc, ge=0)
     length: int = option(
         3, "The numbers in a pattern, in the order of the flat array.", ge=1, le=64
     )

@@ -211,13 +211,19 @@ class DeepAgent(Configurable, BaseAlgorithm):
         model.own_bonus = model.saved_bonus and Bonus.rebuild(model.saved_bonus)
         theirs = model.bonus
         unused = theirs is not None and not any(term.shaper.steps for term in theirs.terms)
-        if theirs is not None and unused and repr(theirs) == repr(model.own_bonus):
+        if theirs is not None and unused and _kind(theirs) == _kind(model.own_bonus):
             theirs.load_state_dict(model.saved_bonus["state"])
         model.saved_bonus = None
         if venv is not None:
             model.set_env(venv, force_reset=False)
             model.set_random_seed(model.seed)
         return model
+
+
+def _kind(bonus: Bonus | None) -> str:
+    """What must agree for two bonuses to share a memory: not options whose defaults have moved."""
+    terms, free = bonus.terms if bonus else [], ("beta", "first_visit", "window")
+    return repr([(type(t), [o for o in t.options.items() if o[0] not in free]) for t in terms])
 
 
 def _vectorised(env: Any, copies: int) -> tuple[VecEnv, Repacking | None]:

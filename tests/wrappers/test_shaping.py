@@ -89,3 +89,25 @@ def test_combine_and_dropping_the_reward(toys):
     env.reset()
     with pytest.raises(eg.InputError, match="finite"):
         env.step(0)
+
+
+@pytest.mark.parametrize(
+    ("observations", "continuous", "gated"),
+    [
+        (gym.spaces.Discrete(4), False, False),
+        (gym.spaces.Box(0, 1, (8,)), False, True),
+        (gym.spaces.Box(0, 1, (8,)), True, False),
+        (gym.spaces.Box(0, 1, (9,)), True, True),
+        (gym.spaces.Box(0, 9, (2,), np.uint8), True, True),
+    ],
+)
+def test_the_gate_is_off_for_labels_and_for_smooth_control(observations, continuous, gated):
+    actions = gym.spaces.Box(-1, 1) if continuous else gym.spaces.Discrete(2)
+    assert Count().attach(observations, actions).first_visit == gated
+
+
+def test_simhash_keys_are_the_fingerprints_of_its_codes():
+    coder = eg.wrappers.SimHash().attach(space := gym.spaces.Box(-1, 1, (9,)), space)
+    obs = np.random.default_rng(0).uniform(-1, 1, (20, 9))
+    assert coder.keys(obs).tolist() == coder.fingerprint(coder.codes(obs)).tolist()
+    assert len(set(coder.keys(obs))) == 20

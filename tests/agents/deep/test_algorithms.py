@@ -70,13 +70,17 @@ def test_a_model_resumes_with_its_way_to_combine_rewards(tmp_path):
     assert (loaded.rollout_buffer.rewards == 7).all()
 
 
-def test_a_model_of_format_1_keeps_the_icm_that_it_had(tmp_path, monkeypatch):
-    model = eg.agents.make("a2c+count+icm", "Chain-v0")
+@pytest.mark.parametrize(("env", "gated"), [("Pendulum-v1", True), ("Chain-v0", False)])
+def test_a_model_of_format_1_keeps_the_bonus_that_it_had(tmp_path, monkeypatch, env, gated):
+    model = eg.agents.make("a2c:n_steps=2+count+icm", env, n_envs=1).learn(2)
     stored = model.bonus.describe()
     del stored["recipe"]["options"]["bonuses"][1]["recipe"]["options"]["beta"]
     monkeypatch.setattr(model.bonus, "describe", lambda: stored)
     model.save(tmp_path / "agent", exclude=["saved_format", "own_combine"])
-    assert eg.agents.load(tmp_path / "agent", "Chain-v0").bonus.terms[1].beta is None
+    count, icm = eg.agents.load(tmp_path / "agent", env).bonus.terms
+    assert (count.first_visit, icm.first_visit, icm.beta) == (gated, gated, None)
+    wrapped = eg.wrappers.with_bonus(gym.make(env), "count+icm")
+    assert eg.agents.load(tmp_path / "agent", wrapped).bonus.terms[1].met == 2
 
 
 def test_replay_is_recomputed_unless_asked_not_to():
