@@ -3,8 +3,8 @@
 `fused` and `bind` are the two ways in. `memory` lays out a kernel's struct, `freezing` gathers the
 code that a call can reach, `linking` compiles and caches it, `lowering` teaches Numba the struct,
 `pipeline` adjusts its compiler, and `primitives` and `natives` hold the few operations that need a
-body for each side. Numba is imported at the first compiled call. With `EXPLOREGYM_JIT=0` everything
-is interpreted, with the same results.
+body for each side. `lanes` compiles the same methods for many runs at once. Numba is imported at
+the first compiled call. With `EXPLOREGYM_JIT=0` everything is interpreted, with the same results.
 """
 
 import ctypes

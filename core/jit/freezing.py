@@ -27,7 +27,8 @@ class Frozen:
 
     def __init__(self, function: FunctionType) -> None:
         self.function = function
-        self.names = sorted({name for code in _codes(function.__code__) for name in code.co_names})
+        codes = codes_in(function.__code__)
+        self.names = sorted({name for code in codes for name in code.co_names})
         self.helpers: list[Frozen] = []
         self.facts: list[Any] = [_describe((function.__code__, function.__defaults__))]
         self.reads: list[tuple[Mapping[str, Any], str, Any]] = []
@@ -93,11 +94,12 @@ def _from_library(module: str) -> bool:
     return module.partition(".")[0] in _LIBRARIES
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """A piece of code, and those defined inside it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _codes(constant)
+            yield from codes_in(constant)
 
 
 def _describe(value: Any) -> Any:

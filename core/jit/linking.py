@@ -1,5 +1,6 @@
 """From a function and its arguments to machine code, through the disk cache."""
 
+import dataclasses
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ import numpy as np
 from llvmlite import binding
 from numba.core import event
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
 from exploregym.errors import InputError
@@ -33,6 +35,19 @@ _NUMBERS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
 
 class CompileError(InputError):
     """A kernel uses Python that Numba cannot compile."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Assembly:
+    """Another compiler's work, in place of Numba's, which shares its cache.
+
+    `write(name, constants)` gives a module in LLVM's language, with a function `name` from one
+    `int` to another. It may depend on the `facts`, on the code that the call can reach, and on the
+    kernel classes' `constants`.
+    """
+
+    facts: tuple[Any, ...]
+    write: Callable[[str, dict[type, dict[str, Any]]], str] = dataclasses.field(compare=False)
 
 
 class _Entry(NamedTuple):
@@ -57,7 +72,9 @@ class _Linker:
             self.types[kind] = lowering.kernel_type(kind.cls, children)
         return self.types[kind]
 
-    def link(self, function: Any, kinds: tuple[Any, ...], nogil: bool) -> _Entry | None:
+    def link(
+        self, function: Any, kinds: tuple[Any, ...], nogil: bool, assembly: Assembly | None
+    ) -> _Entry | None:
         """The compiled call, or None if what is frozen no longer matches the program."""
         root = self.freezer.freeze(function)
         signature = tuple(map(self.type_of, kinds))
@@ -67,11 +84,19 @@ class _Linker:
         if not _unchanged(reads):
             return None
         code = [(f.facts, [reached.index(helper) for helper in f.helpers]) for f in reached]
-        key = digest(_BUILD, nogil, list(map(str, signature)), members, code)
+        key = digest(
+            _BUILD, nogil, list(map(str, signature)), members, code, assembly and assembly.facts
+        )
         lowering.LIVE_TYPES.update({kernel.name: kernel for kernel in kernels})
         names = [kernel.cls.__name__ for kernel in signature if kernel in kernels]
         label = " with ".join(names[:2]) or root.copy.__name__
-        dispatcher = _dispatcher(root.copy, key, nogil)
+        source = root.copy
+        if assembly is not None:
+            name, constants = f"assembly_{key}", {k.cls: k.constants for k in kernels}
+            body = natives.assembly(name, lambda: assembly.write(name, constants))
+            source = FunctionType(_call_body.__code__, {"__name__": __name__, "_body": body})
+            signature, label = (numba.int64,), f"{label} for vector lanes"
+        dispatcher = _dispatcher(source, key, nogil)
         return _Entry(_compile(dispatcher, signature, label), dispatcher, reads)
 
     def _reach(self, root: Frozen, kernels: list[Any]) -> tuple[list[Frozen], list[Any]]:
@@ -99,10 +124,12 @@ _lock = threading.RLock()
 _linker = _Linker()
 
 
-def entry_point(function: Any, args: tuple[Any, ...], nogil: bool) -> Callable[..., Any]:
+def entry_point(
+    function: Any, args: tuple[Any, ...], nogil: bool, assembly: Assembly | None = None
+) -> Callable[..., Any]:
     """The machine code of `function` for arguments like `args`. It takes kernels by address."""
     global _linker
-    key = function, tuple(map(_kind, args)), nogil
+    key = function, tuple(map(_kind, args)), nogil, assembly
     entry = _linker.entries.get(key)
     while entry is None or not _unchanged(entry.reads):
         with _lock:
@@ -115,6 +142,16 @@ def entry_point(function: Any, args: tuple[Any, ...], nogil: bool) -> Callable[.
     return entry.call
 
 
+def has_instructions(family: str) -> bool:
+    """Whether Numba compiles for a processor with this family of instructions, such as `avx2`."""
+    return f"+{family}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+def _call_body(number: int) -> Any:
+    return _body(number)
+
+
+_body: Any = None  # Each copy of `_call_body` has its own.
 # Bound calls hold only the machine code, so its owner must outlive any linker.
 _KEPT: list[_Entry] = []
 

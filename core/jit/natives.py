@@ -1,13 +1,15 @@
 """The compiled bodies of `primitives`."""
 
+from collections.abc import Callable
 from typing import Any
 
+from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, register_jitable
 from numba.np.arrayobj import _empty_nd_impl
 
 from exploregym.jit import primitives
-from exploregym.jit.lowering import release
+from exploregym.jit.lowering import WORD, release
 from exploregym.jit.pipeline import OPTIONS
 
 
@@ -18,6 +20,29 @@ def _cast_to(target: Any) -> Any:
         )
 
     return intrinsic(cast)
+
+
+def _recast(source: Any, target: Any) -> Any:
+    def cast(typing: Any, number: Any) -> Any:
+        return target(source), lambda context, builder, signature, args: builder.bitcast(
+            args[0], context.get_value_type(target)
+        )
+
+    return intrinsic(cast)
+
+
+def assembly(name: str, write: Callable[[], str]) -> Any:
+    """The function of a `linking.Assembly`. It is written only if the cache lacks it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        module = binding.parse_assembly(write())
+        module.triple, module.data_layout = builder.module.triple, builder.module.data_layout
+        module.verify()
+        context.active_code_library.add_llvm_module(module)
+        called = cgutils.get_or_insert_function(builder.module, ir.FunctionType(WORD, [WORD]), name)
+        return builder.call(called, args)
+
+    return intrinsic(lambda typing, number: (types.int64(types.int64), generate))
 
 
 def _grown(typing: Any, array: Any, rows: Any, fill: Any) -> Any:
@@ -74,6 +99,8 @@ def _member(group: Any, position: int) -> Any:
 BODIES = {
     primitives.unsigned: _cast_to(types.uint64),
     primitives.signed: _cast_to(types.int64),
+    primitives.bits_of: _recast(types.float64, types.int64),
+    primitives.from_bits: _recast(types.int64, types.float64),
     primitives.grown: intrinsic(_grown),
     primitives.restore: register_jitable(**OPTIONS)(_restore),
     primitives.member: register_jitable(**OPTIONS)(_member),

@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import struct
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +25,16 @@ def signed(number: int) -> int:
     return ctypes.c_int64(number).value
 
 
+def bits_of(number: float) -> int:
+    """The 64 bits of a float, as an ordinary `int`."""
+    return int(struct.unpack("q", struct.pack("d", number))[0])
+
+
+def from_bits(bits: int) -> float:
+    """The inverse of `bits_of`."""
+    return float(struct.unpack("d", struct.pack("q", bits))[0])
+
+
 def grown(array: A, rows: int, fill: float) -> A:
     """A copy of `array` lengthened to `rows` rows, the new ones set to `fill`."""
     longer: Any = np.full((rows, *array.shape[1:]), fill, array.dtype)
@@ -43,15 +54,15 @@ class Snapshot(Kernel):
         self.kept: list[Any] = []
         spans, owners = [], []
         for kernel in {id(k): k for root in kernels for k in family(root)}.values():
-            struct = kernel._struct
-            arrays = {name: a for name, a in struct.arrays().items() if a.flags.writeable}
+            fields = kernel._struct
+            arrays = {name: a for name, a in fields.arrays().items() if a.flags.writeable}
             values = {name: getattr(kernel, name) for name in kernel.fields}
             values |= {name: array.copy() for name, array in arrays.items()}
-            image = np.frombuffer(bytes(struct), np.uint8)
-            spans.append((ctypes.addressof(struct), image.ctypes.data, image.size))
+            image = np.frombuffer(bytes(fields), np.uint8)
+            spans.append((ctypes.addressof(fields), image.ctypes.data, image.size))
             spans += [(a.ctypes.data, values[k].ctypes.data, a.nbytes) for k, a in arrays.items()]
-            for name in struct.array_fields:
-                row = ctypes.addressof(getattr(struct, name))
+            for name in fields.array_fields:
+                row = ctypes.addressof(getattr(fields, name))
                 owners += [row + 8 * OWNER, row + 8 * RETIRED]
             self.saved.append((kernel, values))
             self.kept += [image, arrays]
