@@ -8,9 +8,10 @@ import math
 
 import numpy as np
 
+from exploregym.elementary import exp
 from exploregym.errors import InputError
-from exploregym.jit.primitives import signed, unsigned
-from exploregym.kernel import Floats, Ints2, Kernel, Word
+from exploregym.jit.primitives import bits_of, signed, unsigned
+from exploregym.kernel import Floats, Ints2, Kernel, Word, read_only
 
 # Streams keep an agent and an environment apart when a user gives both the same seed.
 WORLD_STREAM, AGENT_STREAM, PREDICT_STREAM, BONUS_STREAM = range(1, 5)
@@ -49,8 +50,14 @@ def _ziggurat(layers: int, edge: float) -> Floats:
     return np.array([*widths, 0.0])
 
 
-_EDGE = 4.038849846109505  # Where the tail begins, for the layers to end exactly at the peak.
-_WIDTHS = _ziggurat(1024, _EDGE)
+_LAYERS, _EDGE = 2048, 4.216370409511897  # With the tail there, the layers end at the peak.
+_EXACT = _ziggurat(_LAYERS, _EDGE)
+_HEIGHTS = read_only(np.array([math.exp(-x * x / 2) for x in _EXACT.tolist()]))
+# A lookup is dear in lanes, so a width's last 14 bits hold the share of it that the next layer
+# covers, in which every point is under the curve.
+_SHARE = 2**14 - 1
+_COVERED = (_EXACT[1:] / _EXACT[:-1] * 2**14).astype(np.int64)
+_WIDTHS = read_only((_EXACT[:-1].view(np.int64) & ~_SHARE | _COVERED).view(np.float64))
 
 
 class Random(Kernel):
@@ -80,18 +87,18 @@ class Random(Kernel):
         """Standard normal, by the ziggurat method."""
         while True:
             bits = signed(self.bits())
-            layer = bits & 1023
-            outer, inner = _WIDTHS[layer], _WIDTHS[layer + 1]
-            x: float = (bits >> 11) * 2.0**-52 * outer
-            if abs(x) < inner:
+            layer = bits & (_LAYERS - 1)
+            width = _WIDTHS[layer]
+            x: float = (bits >> 11) * 2.0**-52 * width
+            if abs(bits >> 49) < bits_of(width) & _SHARE:
                 return x
-            if layer == 0:
+            if layer == 0 and abs(x) >= _EDGE:
                 while True:
                     beyond = self.exponential() / _EDGE
                     if 2 * self.exponential() > beyond * beyond:
                         return math.copysign(_EDGE + beyond, x)
-            low, high = math.exp(-outer * outer / 2), math.exp(-inner * inner / 2)
-            if low + self.random() * (high - low) < math.exp(-x * x / 2):
+            low, high = _HEIGHTS[layer], _HEIGHTS[layer + 1]
+            if layer == 0 or low + self.random() * (high - low) < exp(-x * x / 2):
                 return x
 
     def gamma(self, shape: float) -> float:

@@ -28,8 +28,22 @@ def test_each_distribution_has_its_shape():
     for column, law in enumerate([*laws, stats.beta(2, 0.7)]):
         assert stats.kstest(draws[:, column], law.cdf).pvalue > 1e-3
     assert stats.chisquare(np.bincount(draws[:, 6].astype(int))).pvalue > 1e-3
-    in_tail = int((abs(draws[:, 1]) > 4.05).sum())  # Past the ziggurat's last layer.
-    assert stats.binomtest(in_tail, len(draws), 2 * stats.norm.sf(4.05)).pvalue > 1e-3
+    in_tail = int((abs(draws[:, 1]) > 4.25).sum())  # Past the ziggurat's last layer.
+    assert stats.binomtest(in_tail, len(draws), 2 * stats.norm.sf(4.25)).pvalue > 1e-3
+
+
+@fused
+def count_normals(rng, counts):
+    for _ in range(20_000_000):
+        counts[int(min(abs(rng.normal()), 4.75) * 4)] += 1
+
+
+@pytest.mark.compiled
+def test_normal_draws_are_right_near_the_peak_and_far_into_the_tail():
+    counts = np.zeros(20)
+    count_normals(Random(), counts)
+    chances = -2 * np.diff(stats.norm.sf([*np.arange(20) / 4, np.inf]))
+    assert stats.chisquare(counts, chances * counts.sum()).pvalue > 1e-3
 
 
 def test_choice_never_takes_a_zero_weight():
