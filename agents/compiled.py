@@ -79,6 +79,11 @@ class KernelAgent(Agent, Kernel):
         same = (env.observation_space, env.action_space) == self._spaces
         return same and not stack.overridden(self, "act", "update", "encode")
 
+    def prepare_lanes(self) -> bool:
+        """Whether many runs would be quicker side by side, in vector lanes. If so, this new agent
+        may first trade its shortcuts for others that suit lanes, but it must play the same."""
+        return False
+
     def kernel_action(self, action: Any) -> Any:
         """An action as `observe` takes it."""
         space: Any = self.action_space

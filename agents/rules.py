@@ -3,6 +3,7 @@
 import math
 from typing import Literal
 
+from exploregym.elementary import exp
 from exploregym.errors import InputError
 from exploregym.kernel import Floats, Kernel
 from exploregym.options import Configurable, option
@@ -13,12 +14,10 @@ ALL_TIE, SOME_TIE = -1, -2  # In place of the best action, where there is no sin
 
 def highest(values: Floats) -> tuple[int, float, int]:
     """The first position of the largest value, that value, and how often it occurs."""
-    best, top, ties = 0, values[0], 1
-    for i in range(1, values.size):
-        value = values[i]
-        ties = 1 if value > top else ties + (value == top)
-        best = i if value > top else best
-        top = value if value > top else top
+    best, top, ties = 0, largest(values), 0
+    for i in range(values.size - 1, -1, -1):
+        if values[i] == top:
+            best, ties = i, ties + 1
     return best, top, ties
 
 
@@ -26,10 +25,10 @@ def argmax(values: Floats, rng: Random) -> int:
     """The position of the largest value. Ties break at random."""
     best, top, ties = highest(values)
     if ties > 1:
-        for _ in range(rng.integers(ties)):
-            best += 1
-            while values[best] != top:
-                best += 1
+        rank = rng.integers(ties)
+        for i in range(values.size):
+            if values[i] == top:
+                best, rank = i if rank == 0 else best, rank - 1
     return best
 
 
@@ -40,11 +39,28 @@ def largest(values: Floats) -> float:
     return top
 
 
+def total_of(values: Floats) -> float:
+    """The sum, added in the same order in every mode."""
+    total = 0.0
+    for i in range(values.size):
+        total += values[i]
+    return total
+
+
+def top_two(values: Floats) -> tuple[int, float, float]:
+    """A position of the largest value, that value, and the largest of the others."""
+    best, top, second = 0, values[0], -math.inf
+    for i in range(1, values.size):
+        second = max(second, min(top, values[i]))
+        best, top = i if values[i] > top else best, max(top, values[i])
+    return best, top, second
+
+
 def softmax(values: Floats, sharpness: float, chances: Floats) -> None:
     """Fill `chances` with exp(sharpness·value), normalised, in a way that cannot overflow."""
     top, total = largest(values), 0.0
     for i in range(values.size):
-        chances[i] = math.exp(sharpness * (values[i] - top))
+        chances[i] = exp(sharpness * (values[i] - top))
         total += chances[i]
     for i in range(values.size):
         chances[i] /= total

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from exploregym.options import option as option
     from exploregym.planning import solve as solve
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "agents", "envs", "register", "wrappers"]
 
 _HOMES = {

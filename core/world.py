@@ -49,6 +49,10 @@ class World(Kernel):
         """For a meter: fill in the agent's greedy policy, `step` steps into an episode."""
         survey(policy, policy.keys, agent, step)
 
+    def suits_lanes(self) -> bool:
+        """Whether many runs would be quicker side by side, in vector lanes. It is plain Python."""
+        return False
+
     def teach(
         self, agent: Any, obs: Any, action: Any, reward: float, next_obs: Any, truncated: bool
     ) -> None:

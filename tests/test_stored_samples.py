@@ -97,6 +97,21 @@ def test_a_sample_opens_whole_and_goes_on_learning(sample, tmp_path):
     assert data_equivalence(*(contents(storage.read_tree(path, kind)) for path in (old, new)))
 
 
+@pytest.mark.parametrize("name", ["exp3", "softmax", "thompson", "ucb1"])
+def test_a_policy_whose_shortcut_has_changed_chooses_as_its_record_says(name, tmp_path):
+    archive, member = SAMPLES[f"format-1/agent/{name}"]
+    agent = eg.agents.load(zipfile.ZipFile(archive).extract(member, tmp_path))
+    if name == "thompson":
+        draws = agent.posterior().rvs((20_000, agent.n_actions), random_state=0)
+        chances = np.bincount(draws.argmax(1), minlength=agent.n_actions) / 20_000
+    else:
+        chances = agent.probabilities()
+    shares = np.bincount([agent.act() for _ in range(1000)], minlength=agent.n_actions) / 1000
+    assert shares == pytest.approx(chances, abs=0.05)
+    if name == "exp3":
+        assert chances[agent.act()] == pytest.approx(agent.probability, rel=1e-12)
+
+
 def test_every_name_has_a_sample():
     members = {member for _, member in SAMPLES.values()}
     ours = [name for name in AGENTS if not getattr(AGENTS[name], "deep", False)]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from exploregym.agents.bandit.base import BanditPolicy, Bounded
-from exploregym.agents.bandit.weights import CoolingWeights, Weights
+from exploregym.agents.bandit.weights import Weights, weights_for
 from exploregym.agents.rules import largest, softmax
 from exploregym.errors import InputError
 from exploregym.kernel import Floats
@@ -85,7 +85,7 @@ class Exp3(ImportanceWeighted):
             rate = math.sqrt(2 * per_arm / self.horizon)
         else:
             self.anytime, rate = per_arm, math.sqrt(per_arm)
-        self.weights = (CoolingWeights if self.anytime else Weights)(self.n_actions, rate)
+        self.weights = weights_for(self.n_actions, rate, cools=self.anytime > 0)
 
     def choose(self) -> int:
         arm = self.weights.draw(self.rng)

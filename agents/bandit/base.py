@@ -19,6 +19,7 @@ from exploregym.options import Configurable, option
 if TYPE_CHECKING:
     import pandas as pd
 
+MOST_IN_LANES = 32  # Arms. With more, it is quicker to skip most of them in one run at a time.
 _DRAWS = 20_000
 
 
@@ -91,6 +92,9 @@ class BanditPolicy(KernelAgent):
         self.scale = self.make_scale()
         # Arms for which `act` and `update` have nothing to convert: 0 … this − 1.
         self._plain_arms = 0 if stack.overridden(self, "encode") else self._plain_actions
+
+    def prepare_lanes(self) -> bool:
+        return self.n_actions <= MOST_IN_LANES
 
     def require(self, blank: Callable[..., Any]) -> None:
         """Refuse a subclass that has not written this method."""

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from exploregym.agents.bandit.base import BanditPolicy, Bounded
 from exploregym.agents.bandit.beta_sampling import sampled_beta
 from exploregym.agents.bandit.index import IndexPolicy
+from exploregym.agents.bandit.lockstep import Standings
 from exploregym.agents.bandit.posteriors import Beta, Normal, Posterior, Student
 from exploregym.agents.bandit.scaling import Scale
 from exploregym.errors import InputError
@@ -129,6 +130,7 @@ class GaussianUCB(NormalPrior, Bayesian, IndexPolicy):
 
     c: float = option(2.5, "How many posterior standard deviations to add.", ge=0)
     monotone = True
+    contest_in_lanes = Standings
     tries_each_arm = False
     belief: Normal
 

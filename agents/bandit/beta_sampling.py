@@ -7,12 +7,14 @@ import numpy as np
 
 from exploregym.agents.bandit import formulas
 from exploregym.agents.bandit.posteriors import Beta
-from exploregym.kernel import Floats, Floats2, Ints, natural
+from exploregym.agents.rules import total_of
+from exploregym.elementary import log
+from exploregym.kernel import Floats, Floats2, natural
 from exploregym.rng import Random
 
 _BLOCK = 32
 _FEWEST, _AIM, _MOST = 4.0, 7.0, 14.0  # The sum of all hazards.
-_OUTSIDE = 0.08  # With a higher hazard, an arm is cheaper to draw than to skip.
+_OUTSIDE = 0.03  # With a higher hazard, an arm is cheaper to draw than to skip.
 
 
 class CoinBeta(Beta):
@@ -63,86 +65,88 @@ class FastBeta(TailBeta):
     The outsiders then matter only if they pass it too.
 
     A Beta draw's odds are the ratio of two Gamma draws, and Marsaglia and Tsang's Gamma draw is
-    d·(1 + c·x)³ for a normal x that passes a test. We keep each arm's c and d, and compare odds.
-    The tests share one uniform, and a cheap bound on the chance of failing settles nearly all.
+    d·(1 + y)³ for a normal y that passes a test. The tests share one uniform, which a cheap bound
+    on the chance that any fails nearly always settles.
     """
 
-    constants: Floats  # c and d for each shape in turn.
-    luck: float  # Uniform on 0 … `room`.
-    room: float
-    order: Ints  # The contenders, then the outsiders.
-    n_contenders: int
+    spreads: Floats2  # Of y, by arm and shape: 1/√(9d), where d is the shape less 1/3.
+    offsets: Floats2  # The latest y.
     hazards: Floats  # 0 for a contender.
-    quiet: float  # The chance that no outsider passes.
+    quiet: float = 1.0  # The chance that no outsider passes.
     pulls: int
-    due: int  # When to sort the arms again.
+    due: int  # When to set the threshold again.
 
     def __init__(self, n_arms: int, prior: tuple[float, float]) -> None:
         super().__init__(n_arms, prior)
-        d = self.shapes.reshape(-1) - 1 / 3
-        self.constants = np.column_stack([1 / np.sqrt(9 * d), d]).reshape(-1)
-        self.order, self.n_contenders = np.arange(n_arms), n_arms
-        self.hazards = np.zeros(n_arms)
+        self.spreads = 1 / np.sqrt(9 * self.shapes - 3)
+        self.offsets, self.hazards = np.zeros((n_arms, 2)), np.zeros(n_arms)
 
     def reshaped(self, arm: int, side: int) -> None:
-        d, at = self.shapes[natural(arm), natural(side)] - 1 / 3, natural(4 * arm + 2 * side)
-        self.constants[at], self.constants[natural(at + 1)] = 1 / math.sqrt(9 * d), d
+        arm, side = natural(arm), natural(side)
+        self.spreads[arm, side] = 1 / math.sqrt(9 * self.shapes[arm, side] - 3)
         self.pulls += 1
         first, last = arm, arm
         if self.pulls >= self.due:
             self.due = self.pulls + self.pulls // 4 + 2 * self.draws.size
             first, last, self.threshold = 0, self.draws.size - 1, 1e-9
             for each in range(self.draws.size):
-                self.threshold = max(self.threshold, min(self.above(each, -2.0), 1 - 1e-9))
-        elif self.hazards[natural(arm)] == 0:
+                self.threshold = max(self.threshold, min(self.above(each, -3.0), 1 - 1e-9))
+        elif self.hazards[arm] == 0:
             return
         for each in range(first, last + 1):
-            hazard = self.hazard(each) if self.above(each, 1.0) < self.threshold else math.inf
+            hazard = self.hazard(each) if self.above(each, 1.5) < self.threshold else math.inf
             self.hazards[each] = max(hazard, 1e-300) if hazard < _OUTSIDE else 0.0
-        self.sort()
+        self.quiet = math.exp(-total_of(self.hazards))
 
     def above(self, arm: int, deviations: float) -> float:
         """The mean plus so many standard deviations."""
         mean, total = self.mean(arm), self.shapes[arm, 0] + self.shapes[arm, 1]
         return mean + deviations * math.sqrt(mean * (1 - mean) / (total + 1))
 
-    def sort(self) -> None:
-        front, back = 0, self.draws.size - 1
-        for arm in range(self.draws.size):
-            contends = self.hazards[arm] == 0
-            self.order[front if contends else back] = arm
-            front, back = front + contends, back - 1 + contends
-        self.n_contenders, self.quiet = front, math.exp(-_sum(self.hazards))
-
-    def gamma(self, at: int, rng: Random) -> float:
-        c, d = self.constants[natural(at)], self.constants[natural(at + 1)]
-        while True:
-            y = c * rng.normal()
-            v, room = 1 + y, self.room
-            if v > 0:
-                # −ln P(pass) is 3d·(y⁴/4 − y⁵/5 + …).
-                self.room *= 1 - 0.75 * d * (y * y) * (y * y) / min(v, 1.0)
-                if self.luck < self.room:
-                    return float(d * v * v * v)
-                chance = math.exp(-3 * d * (y - y * y / 2 + y * y * y / 3 - math.log(v)))
-                passed = self.luck < room * chance
-                self.luck, self.room = rng.random(), 1.0
-                if passed:
-                    return float(d * v * v * v)
-
     def best_of_sample(self, rng: Random) -> int:
-        best, top, self.luck, self.room = 0, 0.0, rng.random(), 1.0
-        for place in range(self.draws.size):
-            if place == self.n_contenders and top * (1 - self.threshold) > self.threshold:
-                return self.challenged(best, top / (1 + top), rng)
-            arm = natural(self.order[place])
-            odds = self.gamma(4 * arm, rng) / self.gamma(4 * arm + 2, rng)
-            best = arm if odds > top else best
-            top = max(top, odds)
-        return best
+        doubt, lowest = 0.0, 0.0
+        for arm in range(self.draws.size):
+            if self.hazards[arm] == 0:
+                for side in range(2):
+                    y = self.offsets[arm, side] = self.spreads[arm, side] * rng.normal()
+                    doubt += self.shapes[arm, side] * (y * y) * (y * y)
+                    lowest = min(lowest, y)
+        luck = rng.random()
+        if luck * (1 + lowest) < 0.75 * doubt:  # It is under the sum of the bounds in `audit`.
+            self.audit(-log(1 - luck), rng)
+        best, top = 0, 0.0
+        for arm in range(self.draws.size):
+            if self.hazards[arm] == 0:
+                ratio = (self.shapes[arm, 0] - 1 / 3) / (self.shapes[arm, 1] - 1 / 3)
+                root = (1 + self.offsets[arm, 0]) / (1 + self.offsets[arm, 1])
+                odds = ratio * root * (root * root)
+                best, top = arm if odds > top else best, max(top, odds)
+        return self.challenged(best, top / (1 + top), rng)
+
+    def audit(self, gap: float, rng: Random) -> None:
+        """Draw again each y that fails. The tests are laid end to end, each as long as a bound on
+        its hazard −ln P(pass) = 3d·(y⁴/4 − y⁵/5 + …). An exponential `gap` leads to the next one
+        that may fail."""
+        for arm in range(self.draws.size):
+            for side in range(2):
+                y, d = self.offsets[arm, side], self.shapes[arm, side] - 1 / 3
+                if self.hazards[arm] == 0:
+                    bound = 0.75 * d * (y * y) * (y * y) / min(1 + y, 1.0) if y > -1 else math.inf
+                    if gap >= bound:
+                        gap -= bound
+                        continue
+                    while y <= -1 or gap < 3 * d * (y - y * y / 2 + y * y * y / 3 - log(1 + y)):
+                        y, gap = self.spreads[arm, side] * rng.normal(), -log(1 - rng.random())
+                    self.offsets[arm, side], gap = y, -log(1 - rng.random())
 
     def challenged(self, best: int, top: float, rng: Random) -> int:
         """The winner among the outsiders and the best contender, whose draw is `top`."""
+        if top <= self.threshold:
+            for arm in range(self.draws.size):
+                if self.hazards[arm] > 0:
+                    draw = self.sample(arm, rng)
+                    best, top = arm if draw > top else best, max(top, draw)
+            return best
         uniform = 1 - rng.random()
         if uniform > self.quiet:
             gap = -math.log(uniform)
@@ -174,8 +178,8 @@ class SparseBeta(TailBeta):
             for each in range(first, last + 1):
                 self.hazards[each // _BLOCK, each % _BLOCK] = self.hazard(each)
             for block in range(first // _BLOCK, last // _BLOCK + 1):
-                self.block_hazards[block] = _sum(self.hazards[block])
-            total = _sum(self.block_hazards)
+                self.block_hazards[block] = total_of(self.hazards[block])
+            total = total_of(self.block_hazards)
             fewest, most = (_FEWEST, _MOST) if first == last else (_AIM - 1.5, _AIM + 1.5)
             if fewest <= total <= most:
                 return
@@ -212,13 +216,6 @@ class SparseBeta(TailBeta):
             draw = self.sample(arm, rng)
             if low <= draw <= high:
                 return draw
-
-
-def _sum(values: Floats) -> float:
-    total = 0.0
-    for i in range(values.size):
-        total += values[i]
-    return total
 
 
 def sampled_beta(n_arms: int, prior: tuple[float, float]) -> CoinBeta:

@@ -2,13 +2,15 @@
 
 import math
 
+from exploregym.elementary import exp, log
+
 
 def kl(p: float, q: float) -> float:
     """The Kullback–Leibler divergence from Bernoulli(p) to Bernoulli(q)."""
     if not 0 < q < 1:
         return 0.0 if p == q else math.inf
-    heads = p * math.log(p / q) if p > 0 else 0.0
-    tails = (1 - p) * math.log((1 - p) / (1 - q)) if p < 1 else 0.0
+    heads = p * log(p / q) if p > 0 else 0.0
+    tails = (1 - p) * log((1 - p) / (1 - q)) if p < 1 else 0.0
     return heads + tails
 
 
@@ -17,26 +19,37 @@ def kl_upper(p: float, level: float) -> float:
     if p >= 1 or level <= 0:
         return p
     if p <= 0:
-        return 1 - math.exp(-level)
+        return 1 - exp(-level)
+    q, _, step = kl_search(p, level, 1e-4)
+    return q - step
+
+
+def kl_search(p: float, level: float, tolerance: float) -> tuple[float, float, float]:
+    """A q near `kl_upper`, kl(p, q) − level, and the step down from q that all but closes the gap.
+
+    The step is at most `tolerance` times the distance from q to p or to 1.
+    """
     # Start from a series in √level, then take Halley's steps inside a shrinking bracket.
-    variance = p * (1 - p)
+    variance = max(p * (1 - p), 1e-100)
     width = math.sqrt(2 * variance * level)
     q = p + width * (1 + level * (1 - 13 * variance) / (18 * variance)) + (2 - 4 * p) / 3 * level
+    if level > variance / 2:  # The series may fail, but leaving out −p·ln q is now a small error.
+        most = 1 - (1 - p) * exp(((p * log(p) if p > 0 else 0.0) - level) / (1 - p))
+        q = q if p < q < most else most
     low, high = p, 1.0
-    for _ in range(100):
+    while True:
         if not low < q < high:
             q = (low + high) / 2
-            if high - low < 1e-15:
-                break
         excess = kl(p, q) - level
         low, high = (low, q) if excess > 0 else (q, high)
         gap, spread = q - p, q * (1 - q)
         divisor = 2 * gap * gap - excess * (gap * gap + variance)
         step = 2 * excess * gap * spread / divisor if divisor > 0 else 1.0
+        if abs(step) < tolerance * min(gap, 1 - q):
+            return q, excess, step
+        if not high - low >= 1e-15:
+            return q, excess, 0.0
         q -= step
-        if abs(step) < 1e-4 * min(gap, 1 - q):
-            break
-    return q
 
 
 def log_gamma(x: float) -> float:

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from exploregym.agents.bandit.base import BanditPolicy
+from exploregym.agents.bandit.lockstep import Lines
 from exploregym.agents.bandit.race import Race, Scan
 from exploregym.agents.bandit.tournament import Tournament
 from exploregym.errors import InputError
@@ -29,6 +30,7 @@ class IndexPolicy(BanditPolicy):
     """
 
     monotone: ClassVar[bool] = False
+    contest_in_lanes: ClassVar[type[Scan] | None] = None
     tries_each_arm: ClassVar[bool] = True
     contest: Scan
     logs: Floats
@@ -66,10 +68,19 @@ class IndexPolicy(BanditPolicy):
         super().prepare()
         self.require(IndexPolicy.index)
         self.logs = _LOGS
-        # A subclass that replaces the formula makes its own promise, or none.
-        owner = next(c for c in type(self).__mro__ if {"index", "monotone"} & vars(c).keys())
+        owner = self._owner()
         contest = Race if vars(owner).get("monotone") else Scan
         self.contest = (Tournament if owner is ConfidenceBound else contest)(self.n_actions)
+
+    def prepare_lanes(self) -> bool:
+        contest = vars(self._owner()).get("contest_in_lanes")
+        if contest is not None:
+            self.contest = contest(self.n_actions)
+        return (contest is not None or type(self.contest) is Scan) and super().prepare_lanes()
+
+    def _owner(self) -> type:
+        """A subclass that replaces the formula makes its own promises about it, or none."""
+        return next(c for c in type(self).__mro__ if {"index", "monotone"} & vars(c).keys())
 
     def indices(self) -> Floats:
         """Every arm's index now, on the scale that the policy sees."""
@@ -89,6 +100,7 @@ class IndexPolicy(BanditPolicy):
 class ConfidenceBound(IndexPolicy):
     """An index m + level/√n: write `level(t)`, which must never fall as t grows."""
 
+    contest_in_lanes = Lines
     widths: Floats
 
     def level(self, t: int) -> float:
@@ -107,6 +119,10 @@ class ConfidenceBound(IndexPolicy):
     def prepare(self) -> None:
         super().prepare()
         self.widths = _WIDTHS
+
+    def prepare_lanes(self) -> bool:
+        self.widths = _WIDTHS[:0]  # Working them out is quicker there.
+        return super().prepare_lanes()
 
 
 @fused

@@ -21,6 +21,9 @@ class Scan(Kernel):
         self.scores = np.zeros(n_arms)
 
     def winner(self, policy: Any, t: int, rng: Random) -> int:
+        return self.scan(policy, t, rng)
+
+    def scan(self, policy: Any, t: int, rng: Random) -> int:
         for arm in range(self.scores.size):
             self.scores[arm] = policy.score(arm, t)
         return argmax(self.scores, rng)

@@ -9,9 +9,11 @@ import numpy as np
 
 from exploregym.agents.bandit.base import BanditPolicy, Bounded
 from exploregym.agents.bandit.index import IndexPolicy
+from exploregym.agents.bandit.lockstep import Standings
 from exploregym.agents.bandit.rota import Rota
-from exploregym.agents.bandit.weights import Weights
+from exploregym.agents.bandit.weights import Weights, weights_for
 from exploregym.agents.rules import Dithering, Schedule, argmax
+from exploregym.elementary import log
 from exploregym.kernel import Floats
 from exploregym.options import option
 
@@ -62,6 +64,7 @@ class Greedy(IndexPolicy):
         None, "A constant step size, which forgets. By default estimates are means.", gt=0, le=1
     )
     monotone = True
+    contest_in_lanes = Standings
     tries_each_arm = False
     values: Floats
     step_size: float
@@ -149,7 +152,7 @@ class Softmax(BanditPolicy):
     untried: int
 
     def setup(self) -> None:
-        self.weights = Weights(self.n_actions, min(1 / self.temperature, 1e200))
+        self.weights = weights_for(self.n_actions, min(1 / self.temperature, 1e200))
         self.untried = self.n_actions
 
     def choose(self) -> int:
@@ -174,5 +177,5 @@ class BoltzmannGumbel(Bounded, IndexPolicy):
     gaussian_stds = 2.0
 
     def index(self, arm: int, t: int) -> float:
-        gumbel = -math.log(self.rng.exponential() + 1e-300)
+        gumbel = -log(1e-300 - log(1 - self.rng.random()))
         return float(self.means[arm] + self.c / math.sqrt(self.counts[arm]) * gumbel)

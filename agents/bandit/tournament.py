@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from exploregym.agents.bandit.base import MOST_IN_LANES
 from exploregym.agents.bandit.race import Scan
 from exploregym.kernel import Floats, Ints, natural
 from exploregym.rng import Random
@@ -29,6 +30,7 @@ class Tournament(Scan):
 
     def __init__(self, n_arms: int) -> None:
         leaves = max(n_arms - 1, 1)
+        self.scores = np.zeros(n_arms)
         self.leaf = np.arange(n_arms) + leaves - 1
         self.arms = (np.arange(2 * leaves) - leaves + 1).clip(1)
         ties = np.ones(2 * leaves, np.int64)
@@ -60,6 +62,8 @@ class Tournament(Scan):
         ties = self.ties[1] + (own == best)
         if ties == 1:
             return natural(self.arms[1])
+        if self.leaf.size <= MOST_IN_LANES:  # Count in the arms' order, as lanes do.
+            return self.scan(policy, t, rng)
         rank, node = rng.integers(ties), 1
         if rank == self.ties[1]:
             return leader

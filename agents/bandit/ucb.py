@@ -7,9 +7,12 @@ import math
 from statistics import NormalDist
 
 from exploregym.agents.bandit.base import Bounded
-from exploregym.agents.bandit.formulas import kl, kl_upper
+from exploregym.agents.bandit.formulas import kl, kl_search, kl_upper
 from exploregym.agents.bandit.index import ConfidenceBound, IndexPolicy
+from exploregym.agents.bandit.lockstep import Standings, Tangents
+from exploregym.agents.bandit.race import Scan
 from exploregym.agents.rules import largest
+from exploregym.elementary import log
 from exploregym.options import option
 
 
@@ -47,6 +50,7 @@ class UCBTuned(Timed):
     """
 
     monotone = True
+    contest_in_lanes = Scan
 
     def index(self, arm: int, t: int) -> float:
         rate = self.log(self.time(t)) / self.counts[arm]
@@ -58,27 +62,45 @@ class MOSS(Timed):
     """The highest m + √(max(0, ln(t/(Kn))) / n) (Audibert and Bubeck 2009, in anytime form)."""
 
     monotone = True
+    contest_in_lanes = Scan
     gaussian_stds = 2.0
 
     def index(self, arm: int, t: int) -> float:
         n = self.counts[arm]
         share = self.time(t) / (self.n_actions * n)
-        return float(self.means[arm] + (math.sqrt(math.log(share) / n) if share > 1 else 0.0))
+        return float(self.means[arm] + (math.sqrt(log(share) / n) if share > 1 else 0.0))
 
 
 class KLUCB(Timed):
     """The highest q with n·kl(m, q) ≤ ln t (Garivier and Cappé 2011)."""
 
     monotone = True
+    contest_in_lanes = Tangents
 
     def index(self, arm: int, t: int) -> float:
-        return kl_upper(self.means[arm], self.log(self.time(t)) / self.counts[arm])
+        return kl_upper(self.means[arm], self.level(t) / self.counts[arm])
+
+    def level(self, t: int) -> float:
+        return self.log(self.time(t))
+
+    def tangent(self, arm: int, reach: float) -> tuple[float, float, float]:
+        """A tangent to the index as a function of the level: its height at 0, its slope, and how
+        far above the index it can be before the level has risen by `reach`."""
+        mean, n, level = self.means[arm], self.counts[arm], self.level(self.t)
+        if not (n > 0 and mean < 1 and level > 0):
+            return mean if n > 0 else math.inf, 0.0, 1e-9
+        q, excess, _ = kl_search(mean, level / n, 0.02)
+        near = 1 / (q - mean)
+        slope = q * (1 - q) * near / n
+        bend = slope * (1 + mean * (1 - mean) * near * near) / n  # The second derivative's size.
+        reach += abs(n * excess)
+        return q - slope * (level + n * excess), slope, bend * reach * reach + 1e-9
 
     def exceeds(self, arm: int, t: int, bar: float) -> bool:
         mean, n = self.means[arm], self.counts[arm]
         if bar >= 1 or mean > bar:
             return bool(mean > bar)
-        level, gap = self.log(self.time(t)) - 1e-7, bar - mean
+        level, gap = self.level(t) - 1e-7, bar - mean
         least_variance = min(mean * (1 - mean), bar * (1 - bar))
         return bool(n * gap * gap < 2 * least_variance * level or n * kl(mean, bar) < level)
 
@@ -104,6 +126,7 @@ class IntervalEstimation(Bounded, IndexPolicy):
 
     delta: float = option(0.05, "δ: the chance that an interval misses its mean.", gt=1e-15, lt=1)
     monotone = True
+    contest_in_lanes = Standings
     z: float
 
     def setup(self) -> None:

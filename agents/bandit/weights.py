@@ -4,15 +4,82 @@ import math
 
 import numpy as np
 
-from exploregym.agents.rules import largest
+from exploregym.agents.rules import largest, total_of
+from exploregym.elementary import exp
 from exploregym.kernel import Floats, Kernel, natural
 from exploregym.rng import Random
 
+_FEW = 16  # Arms, up to which it is quickest to go through them all.
 _ORDER = 6  # Of the series for the total weight. Its error is below 2·10⁻¹⁵ an arm.
 
 
 class Weights(Kernel):
-    """Draws by rejection, so that a new score costs O(1) and the next draw need not wait for it.
+    """A draw goes through the arms in turn."""
+
+    scores: Floats
+    rate: float
+    top: float  # A recent top score. Weights are relative to it, so they cannot overflow.
+    weights: Floats
+    total: float
+
+    def __init__(self, size: int, rate: float) -> None:
+        self.scores, self.weights, self.rate, self.total = np.zeros(size), np.ones(size), rate, size
+
+    def weight(self, arm: int) -> float:
+        return float(self.weights[arm])
+
+    def chance(self, arm: int) -> float:
+        return self.weight(natural(arm)) / self.total
+
+    def set_score(self, arm: int, score: float) -> None:
+        arm, weight = natural(arm), exp(min(self.rate * (score - self.top), 200.0))
+        self.scores[arm] = score
+        self.set_weight(arm, weight)
+        if not 1e-30 < self.total < 1e30:
+            self.rebase(self.rate)
+
+    def set_weight(self, arm: int, weight: float) -> None:
+        self.weights[arm] = weight
+        self.add_up()
+
+    def cool(self, rate: float) -> None:
+        """Lower the rate, if it is not a fixed one."""
+
+    def rebase(self, rate: float) -> None:
+        top = self.top = largest(self.scores)
+        for arm in range(self.scores.size):
+            self.weights[arm] = exp(rate * (self.scores[arm] - top))
+        self.add_up()
+
+    def add_up(self) -> None:
+        self.total = total_of(self.weights)
+
+    def draw(self, rng: Random) -> int:
+        point, running, arm = rng.random() * self.total, 0.0, 0
+        for passed in range(self.scores.size - 1):
+            running += self.weights[passed]
+            arm = passed + 1 if running <= point else arm
+        return arm
+
+    def all(self) -> Floats:
+        """Every arm's probability, for Python."""
+        weights: Floats = np.exp(self.rate * (self.scores - self.scores.max()))
+        return weights / float(weights.sum())
+
+
+class FreshWeights(Weights):
+    """For a rate that falls: every weight is worked out again. Call `cool` after a score."""
+
+    def set_score(self, arm: int, score: float) -> None:
+        self.scores[natural(arm)] = score
+
+    def cool(self, rate: float) -> None:
+        self.rate = rate
+        self.rebase(rate)
+
+
+class SlottedWeights(Weights):
+    """For many arms and a fixed rate. It draws by rejection, so that a new score costs O(1).
 
     Each arm has a slot, a stretch of a line that is at least as long as its weight. A random point
     on the line picks a slot, and counts if it lies within the weight. The slots are laid out again
@@ -20,39 +87,23 @@ class Weights(Kernel):
     """
 
     slack = 1.25  # A slot's length, in weights, when it is laid out.
-    scores: Floats
-    rate: float
-    top: float  # A recent top score. Weights are relative to it, so they cannot overflow.
-    weights: Floats
-    total: float
     starts: Floats  # Of each slot, and then the line's end.
 
     def __init__(self, size: int, rate: float) -> None:
-        self.scores, self.weights, self.rate = np.zeros(size), np.ones(size), rate
-        self.starts, self.total = np.linspace(0, self.slack * size, size + 1), size
+        super().__init__(size, rate)
+        self.starts = np.linspace(0, self.slack * size, size + 1)
 
-    def weight(self, arm: int) -> float:
-        return float(self.weights[arm])
-
-    def set_score(self, arm: int, score: float) -> None:
-        arm, weight = natural(arm), math.exp(min(self.rate * (score - self.top), 200.0))
+    def set_weight(self, arm: int, weight: float) -> None:
         self.total += weight - self.weights[arm]
-        self.scores[arm], self.weights[arm] = score, weight
+        self.weights[arm] = weight
         if weight > self.starts[natural(arm + 1)] - self.starts[arm] or self.loose():
-            self.lay_out()
-            if not 1e-30 < self.total < 1e30:
-                self.rebase(self.rate)
+            self.add_up()
 
     def loose(self) -> bool:
         return bool(self.total * self.slack < 0.8 * self.starts[natural(self.scores.size)])
 
-    def rebase(self, rate: float) -> None:
-        self.top = largest(self.scores)
-        for arm in range(self.scores.size):
-            self.weights[arm] = math.exp(rate * (self.scores[arm] - self.top))
-        self.lay_out()
-
-    def lay_out(self) -> None:
+    def add_up(self) -> None:
+        """Lay the slots out."""
         total = 0.0
         for arm in range(self.scores.size):
             total += self.weights[arm]
@@ -73,19 +124,8 @@ class Weights(Kernel):
             if point - self.starts[arm] < self.weight(arm):
                 return int(arm)
 
-    def chance(self, arm: int) -> float:
-        return self.weight(natural(arm)) / self.total
 
-    def cool(self, rate: float) -> None:
-        """Lower the rate, if it is not a fixed one."""
-
-    def all(self) -> Floats:
-        """Every arm's probability, for Python."""
-        weights: Floats = np.exp(self.rate * (self.scores - self.scores.max()))
-        return weights / float(weights.sum())
-
-
-class CoolingWeights(Weights):
+class CoolingWeights(SlottedWeights):
     """The same for scores that only fall, and a rate that falls too. Call `cool` after a score.
 
     `weights` are kept at the rate `floor`, up to 1% lower, which makes them long enough for slots.
@@ -130,3 +170,9 @@ class CoolingWeights(Weights):
 
     def loose(self) -> bool:
         return bool(self.moments[0] < 0.8 * self.starts[natural(self.scores.size)])
+
+
+def weights_for(size: int, rate: float, cools: bool = False) -> Weights:
+    """The quickest weights for this many arms."""
+    few, many = (FreshWeights, CoolingWeights) if cools else (Weights, SlottedWeights)
+    return (few if size <= _FEW else many)(size, rate)

@@ -35,6 +35,9 @@ class ContextualPolicy(KernelAgent):
             )
         self._keys = None if self._size else Keys(space)
 
+    def prepare_lanes(self) -> bool:
+        return True
+
     def example(self) -> Any:
         return np.zeros(self._size) if self._size else 0
 

@@ -72,6 +72,9 @@ class Arms(World):
     ) -> None:
         self.channel.teach(self, agent, obs, action, reward, next_obs, truncated)
 
+    def suits_lanes(self) -> bool:
+        return True
+
     def rewind(self) -> None:
         """Forget whatever this family carries from round to round."""
 

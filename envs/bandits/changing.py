@@ -52,11 +52,15 @@ class DriftingArms(Arms):
             self.means[arm] = self.start[arm]
 
     def begin_round(self) -> None:
-        if self.clock > 0:
-            for arm in range(self.means.size):
-                mean = self.means[arm] + self.drift * self.walk.normal()
-                self.means[arm] = reflect(mean) if self.bounded else mean
-        self.find_best()
+        if self.clock == 0:
+            return self.find_best()
+        best = -math.inf
+        for arm in range(self.means.size):
+            mean = self.means[arm] + self.drift * self.walk.normal()
+            if self.bounded and abs(mean - 0.5) > 0.5:
+                mean = reflect(mean)
+            self.means[arm], best = mean, max(best, mean)
+        self.best = best
 
 
 def reflect(x: float) -> float:

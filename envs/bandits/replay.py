@@ -113,6 +113,9 @@ class LoggedArms(Arms):
     def observe(self) -> Any:
         return self.context_of(min(self.clock, self.events - 1))
 
+    def suits_lanes(self) -> bool:
+        return False  # Each run matches other events, so lanes would part at every step.
+
     def context_of(self, event: int) -> Any:
         return 0
 

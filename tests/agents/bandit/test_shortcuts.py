@@ -6,9 +6,10 @@ from scipy import stats
 
 import exploregym as eg
 from exploregym.agents.bandit.beta_sampling import CoinBeta, FastBeta, SparseBeta
+from exploregym.agents.bandit.formulas import kl_upper
 from exploregym.agents.bandit.race import Race, Scan
 from exploregym.agents.bandit.tournament import Tournament
-from exploregym.agents.bandit.weights import CoolingWeights, Weights
+from exploregym.agents.bandit.weights import CoolingWeights, FreshWeights, SlottedWeights, Weights
 from exploregym.jit import fused
 from exploregym.rng import Random
 
@@ -64,12 +65,46 @@ def test_a_rota_picks_evenly_among_the_least_pulled_arms(name, arms):
         assert {agent.act() for _ in range(20 * due.size)} == set(due)
 
 
+@pytest.mark.parametrize("arms", [1, 2, 9])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("greedy:learning_rate=0.3", "epsilon-greedy", "interval-estimation", "gaussian-ucb"),
+        *("ucb1", "ucb1:c=0", "kl-ucb", "kl-ucb:horizon=1", "kl-ucb:horizon=500"),
+    ],
+)
+def test_the_shortcuts_for_lanes_and_for_one_run_pull_the_same_arms_as_a_scan(name, arms):
+    alone, in_lanes, plain = (eg.agents.make(name, arms, seed=1) for _ in range(3))
+    assert in_lanes.prepare_lanes()
+    plain.contest = Scan(arms)
+    assert len({type(agent.contest) for agent in (alone, in_lanes, plain)}) == 3
+    assert list(pulls(in_lanes, 300, 0)) == list(pulls(plain, 300, 0)) == list(pulls(alone, 300, 0))
+
+
+def test_a_tangent_lies_above_the_kl_index_by_no_more_than_its_slack():
+    rng, agent, reach = np.random.default_rng(0), eg.agents.KLUCB(1), 1 / 24
+    for _ in range(2000):
+        n = agent.counts[0] = int(10 ** rng.uniform(0, 6))
+        mean = agent.means[0] = rng.choice([0, 1 / n, 1 - 1 / n, rng.random()])
+        agent.t = n + int(10 ** rng.uniform(0, 7))
+        base, slope, slack = agent.tangent(0, reach)
+        for level in np.log(agent.t) + np.array([0, reach]):
+            assert -1e-10 < base + slope * level - kl_upper(mean, level / n) < slack
+
+
 def test_a_new_formula_does_not_inherit_the_promise_to_be_monotone():
     class Falling(eg.agents.MOSS):
         def index(self, arm, t):
             return self.means[arm] - t / self.counts[arm]
 
-    assert type(Falling(3).contest) is Scan
+    agent = Falling(3)
+    assert type(agent.contest) is Scan
+
+    class Sinking(eg.agents.Greedy):
+        index = Falling.index
+
+    assert (agent := Sinking(3)).prepare_lanes()
+    assert type(agent.contest) is Scan
 
 
 @fused
@@ -99,8 +134,8 @@ def test_outsiders_win_their_share_even_under_a_stale_threshold(setbacks):
             belief.learn(None, arm, reward)
     for arm, reward in [(1, 0.0), (3, 1.0), *[(5, 0.0)] * setbacks]:
         belief.learn(None, arm, reward)
-    assert belief.n_contenders == 1
-    assert belief.threshold == pytest.approx(0.646, abs=1e-3)
+    assert 0 < np.count_nonzero(belief.hazards) < 6
+    assert belief.threshold == pytest.approx(0.620, abs=1e-3)  # 211/302, less three deviations.
     assert_wins_as_often_as_best(belief)
 
 
@@ -121,12 +156,12 @@ def assert_wins_as_often_as_best(belief):
 def test_the_fast_gamma_draw_has_the_right_law_at_the_smallest_shape():
     @fused
     def fill(belief, rng, draws):
-        belief.luck, belief.room = rng.random(), 1.0
         for i in range(draws.size):
-            draws[i] = belief.gamma(0, rng)
+            belief.best_of_sample(rng)
+            draws[i] = 2 / 3 * (1 + belief.offsets[i % 2, i // 2 % 2]) ** 3
 
     draws = np.zeros(300_000)
-    fill(FastBeta(1, (1, 1)), Random(), draws)
+    fill(FastBeta(2, (1, 1)), Random(), draws)
     assert stats.kstest(draws, "expon").pvalue > 1e-3
 
 
@@ -140,21 +175,24 @@ def wander(cls, arms, steps):
     for t in range(2, steps):
         arm = rng.integers(arms)
         jump = rng.choice([-0.3, 0.2, 1e4, -1e4], p=[0.7, 0.298, 0.001, 0.001])
-        weights.set_score(arm, weights.scores[arm] + (jump if cls is Weights else -abs(jump)))
+        weights.set_score(
+            arm, weights.scores[arm] + (-abs(jump) if cls is CoolingWeights else jump)
+        )
         weights.cool(t**-0.5)
         yield weights
 
 
-@pytest.mark.parametrize("cls", [Weights, CoolingWeights])
+@pytest.mark.parametrize("cls", [Weights, FreshWeights, SlottedWeights, CoolingWeights])
 def test_cached_weights_equal_fresh_ones_and_fit_their_slots(cls):
     for weights in wander(cls, 5, 5000):
         assert [weights.chance(arm) for arm in range(5)] == pytest.approx(weights.all(), abs=1e-12)
-        spare = np.diff(weights.starts) - [weights.weight(arm) for arm in range(5)]
-        assert spare.min() >= -1e-15 * weights.total
+        if isinstance(weights, SlottedWeights):
+            spare = np.diff(weights.starts) - [weights.weight(arm) for arm in range(5)]
+            assert spare.min() >= -1e-15 * weights.total
 
 
 @pytest.mark.parametrize("arms", [1, 3, 41])
-@pytest.mark.parametrize("cls", [Weights, CoolingWeights])
+@pytest.mark.parametrize("cls", [Weights, FreshWeights, SlottedWeights, CoolingWeights])
 def test_weights_draw_each_arm_with_its_chance(cls, arms):
     rng, *_, weights = Random(), *wander(cls, arms, 30)
     weights.set_score(0, weights.scores[0] - 0.15 / weights.rate)  # Now its slot is too long.
@@ -164,10 +202,11 @@ def test_weights_draw_each_arm_with_its_chance(cls, arms):
     assert arms == 1 or stats.chisquare(counts, weights.all() * 20_000).pvalue > 1e-3
 
 
+@pytest.mark.parametrize("arms", [2, 20])
 @pytest.mark.parametrize("name", ["exp3", "exp3:mix=0.1", "exp3:horizon=9"])
-def test_a_vanishing_probability_leaves_the_weights_usable(name):
-    agent = eg.agents.make(name, 2, seed=0)
+def test_a_vanishing_probability_leaves_the_weights_usable(name, arms):
+    agent = eg.agents.make(name, arms, seed=0)
     for arm, reward in [(0, 0.0), (1, 0.0), (0, 1.0)]:
         agent.update(None, arm, reward, probability=5e-324)
-    assert agent.act() in (0, 1)
+    assert agent.act() in range(arms)
     assert 0 < agent.probability <= 1
