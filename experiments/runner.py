@@ -16,10 +16,11 @@ import numpy as np
 import exploregym
 from exploregym import storage
 from exploregym.experiments import store
+from exploregym.experiments.abreast import worthwhile
 from exploregym.experiments.cells import Cell
 from exploregym.experiments.plans import Plan, blaming
 from exploregym.experiments.records import Batch, Entry, Series
-from exploregym.experiments.running import warm_up
+from exploregym.experiments.running import abreast_for, warm_up
 from exploregym.experiments.scheduling import Job, complete
 from exploregym.experiments.workers import Cluster, Workers
 from exploregym.options import whole
@@ -109,10 +110,19 @@ class Runner:
                 self.store.fill(job.series)
             cell = job.cell
             pair = cell.task.label, cell.label
-            if cell.path in ("sweep", "fused") and job.series.gaps() and pair not in compiled:
+            env, meter = self.plan.probes[cell.task.label]
+            missing = int((~job.series.finished).sum())
+            if cell.path == "sweep" and worthwhile(cell.task, env, missing, self.workers.size):
+                job.width = getattr(abreast_for(cell, job.series.entry), "width", 1)
+            if (
+                cell.path in ("sweep", "fused")
+                and missing
+                and job.width == 1
+                and pair not in compiled
+            ):
                 compiled.add(pair)
                 with blaming(cell):
-                    warm_up(cell, *self.plan.probes[cell.task.label])
+                    warm_up(cell, env, meter)
         return jobs
 
 

@@ -1,6 +1,7 @@
 """Playing a batch of one cell's runs, in whichever thread, process or machine it was sent to."""
 
 import dataclasses
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,16 +13,17 @@ from numpy.typing import NDArray
 
 from exploregym import stack
 from exploregym.experiments import metrics
+from exploregym.experiments.abreast import Abreast
 from exploregym.experiments.cells import Cell, played
 from exploregym.experiments.records import Batch, Entry, explain
-from exploregym.experiments.sweeping import Sweep, advance, give_room, record
+from exploregym.experiments.sweeping import NO_SNAPSHOT, Sweep, advance, give_room, record
 from exploregym.experiments.tasks import Env, Task
+from exploregym.jit.lanes import LaneFailed, Unsupported
 from exploregym.jit.primitives import Snapshot
 from exploregym.kernel import clone
 from exploregym.loop import FOREVER, Meter, Run, Session, fuses, paced
 
 _kept = threading.local()
-_NO_SNAPSHOT = Snapshot(Run())
 
 
 @dataclasses.dataclass
@@ -33,6 +35,7 @@ class Order:
     seeds: NDArray[np.int64]
     seconds: float
     checkpoints: Path | None = None
+    in_lanes: bool = False
 
 
 def run_batch(cell: Cell, order: Order, halt: threading.Event | None = None) -> Batch:
@@ -42,7 +45,9 @@ def run_batch(cell: Cell, order: Order, halt: threading.Event | None = None) -> 
     batch = Batch(order.start, np.empty(shape), {})
     halt = halt or threading.Event()
     deadline = started + order.seconds
-    if cell.path == "sweep":
+    if order.in_lanes and (abreast := abreast_for(cell, order.entry)):
+        pauses = _in_lanes(abreast, cell, order, batch, deadline)
+    elif cell.path == "sweep":
         pauses = _sweep(cell, order, batch, deadline)
     else:
         pauses = _one_by_one(cell, order, batch, deadline, halt)
@@ -59,6 +64,23 @@ def run_batch(cell: Cell, order: Order, halt: threading.Event | None = None) -> 
 def warm_up(cell: Cell, env: Env, meter: Meter) -> None:
     """Compile now, so that an agent that cannot be compiled is refused before any run."""
     _Pair(env, cell.build(env, 0), meter, cell.task, reuses=False).advance(0)
+
+
+def abreast_for(cell: Cell, entry: Entry) -> Abreast | None:
+    """This thread's lanes for a cell, compiled, or None if it cannot use any."""
+
+    def make() -> Abreast | None:
+        try:
+            return Abreast(*_parts(cell), cell.task)
+        except Unsupported:
+            return None
+
+    return _keep("lanes", (cell.task.token, entry.key), make)  # type: ignore[no-any-return]
+
+
+def _parts(cell: Cell) -> tuple[Env, Any, Meter]:
+    env = cell.task.build()
+    return env, cell.build(env, 0), meter_for(cell.task, env)
 
 
 def meter_for(task: Task, env: Env) -> Meter:
@@ -87,24 +109,25 @@ class _Pair:
         self.kernels = stack.exact_world(env), agent, run
         if reuses:
             give_room(*self.kernels)
-        snapshot = Snapshot(*self.kernels) if reuses else _NO_SNAPSHOT
-        self.sweep = Sweep(snapshot=snapshot, reuses=reuses, by_episodes=task.unit == "episode")
+        snapshot = Snapshot(*self.kernels) if reuses else NO_SNAPSHOT
+        begins = {"snapshot": snapshot, "restores": reuses, "reseeds": reuses}
+        self.sweep = Sweep(**begins, by_episodes=task.unit == "episode")
+        self.aim(np.zeros((0, 3), np.int64), np.zeros(0, np.int64), np.zeros((0, 0, 0)))
 
     def aim(self, seeds: Any, marks: Any, values: Any) -> None:
         sweep = self.sweep
-        sweep.seeds, sweep.marks, sweep.values = seeds, marks, values
+        self.runs = np.require(seeds, np.int64, ["C", "W"]), marks, values
         sweep.position, sweep.stop, sweep.begun = 0, len(seeds), False
 
     def advance(self, steps: int) -> None:
-        advance(*self.kernels, self.sweep, steps)
+        advance(*self.kernels, self.sweep, *self.runs, steps)
 
 
 def _sweep(cell: Cell, order: Order, batch: Batch, deadline: float) -> Iterator[int]:
     """Yields the number of runs done, about twenty times a second."""
 
     def make() -> _Pair:
-        env = cell.task.build()
-        return _Pair(env, cell.build(env, 0), meter_for(cell.task, env), cell.task, reuses=True)
+        return _Pair(*_parts(cell), cell.task, reuses=True)
 
     pair: _Pair = _keep("pair", (cell.task.token, order.entry.key), make)
     pair.aim(order.seeds, order.entry.marks, batch.values)
@@ -119,6 +142,25 @@ def _sweep(cell: Cell, order: Order, batch: Batch, deadline: float) -> Iterator[
             sweep.stop = sweep.position + sweep.begun
         yield sweep.position
         if sweep.position >= sweep.stop:
+            return
+
+
+def _in_lanes(
+    abreast: Abreast, cell: Cell, order: Order, batch: Batch, deadline: float
+) -> Iterator[int]:
+    marks = order.entry.marks
+    for first in range(0, len(order.seeds), abreast.width):
+        group = slice(first, first + abreast.width)
+        seeds, values = order.seeds[group], batch.values[group]
+        try:
+            for _ in abreast.play(seeds, marks, values):
+                yield first
+        except LaneFailed:  # Only a run by itself can say what went wrong.
+            part = dataclasses.replace(order, start=order.start + first, seeds=seeds)
+            for done in _sweep(cell, part, Batch(part.start, values, batch.errors), math.inf):
+                yield first + done
+        yield first + len(seeds)
+        if time.perf_counter() > deadline:
             return
 
 

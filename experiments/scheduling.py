@@ -28,6 +28,7 @@ class Job:
     cell: Cell
     seeds: NDArray[np.int64]
     series: Series
+    width: int = 1  # Runs that are played side by side.
     seconds_a_run: float | None = None
     most: int = MOST_BATCH_NUMBERS  # Runs in a batch. It shrinks to find a run that crashes.
 
@@ -37,6 +38,7 @@ class Job:
         if self.seconds_a_run:
             size = max(size, math.ceil(SHORTEST_BATCH_SECONDS / self.seconds_a_run))
             size = min(size, math.ceil(BATCH_SECONDS / self.seconds_a_run))
+        size += -size % self.width
         return max(1, min(size, left, self.most, MOST_BATCH_NUMBERS // self.series.values[0].size))
 
 
@@ -58,7 +60,8 @@ def complete(
             plenty = len(queue) > 2 * workers.size and job.cell.path == "sweep"
             share = 1 if plenty or workers.size == 1 else 2 * workers.size
             end = start + job.batch_size(stop - start, share)
-            order = Order(job.series.entry, start, job.seeds[start:end], BATCH_SECONDS, checkpoints)
+            entry, seeds = job.series.entry, job.seeds[start:end]
+            order = Order(entry, start, seeds, BATCH_SECONDS, checkpoints, job.width > 1)
             known = job.seconds_a_run is not None and len(queue) == 1
             backlog = (stop - start) * (job.seconds_a_run or 0) if known else math.inf
             if (future := workers.submit(job.cell, order, backlog)) is None:

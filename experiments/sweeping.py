@@ -13,18 +13,19 @@ from exploregym.rng import AGENT_STREAM, PREDICT_STREAM
 
 
 class Sweep(Kernel):
-    """The runs to play, their curves, and the place reached."""
+    """How runs begin, and the place reached."""
 
     snapshot: Snapshot
-    reuses: bool  # Each run starts from the snapshot. If not, the pair was built for its one run.
+    restores: bool  # Each run starts from the snapshot.
+    reseeds: bool  # If not, the agent was built for its one run.
     by_episodes: bool
-    seeds: Ints2  # As `rng.run_seeds` gives them.
-    marks: Ints
-    values: Floats3  # By run, point and column.
     stop: int
     position: int
     point: int
     begun: bool
+
+
+NO_SNAPSHOT = Snapshot(Run())
 
 
 def reseed(agent: Any, seed: int) -> None:
@@ -59,23 +60,37 @@ def record(world: Any, agent: Any, run: Run, by_episodes: bool, row: Floats) -> 
 
 
 @fused
-def advance(world: Any, agent: Any, run: Run, sweep: Sweep, budget: int) -> None:
-    """Play on for `budget` steps, or until the runs before `sweep.stop` are done."""
+def advance(
+    world: Any,
+    agent: Any,
+    run: Run,
+    sweep: Sweep,
+    seeds: Ints2,
+    marks: Ints,
+    values: Floats3,
+    budget: int,
+) -> bool:
+    """Play on for `budget` steps, and say whether the runs before `sweep.stop` are done.
+
+    `seeds` are as `rng.run_seeds` gives them, and `values` are by run, point and column.
+    """
     while budget > 0 and sweep.position < sweep.stop:
         if not sweep.begun:
-            if sweep.reuses:
+            if sweep.restores:
                 restore(sweep.snapshot)
-                reseed(agent, sweep.seeds[sweep.position, 1])
-            world.seed(sweep.seeds[sweep.position, 0])
+            if sweep.reseeds:
+                reseed(agent, seeds[sweep.position, 1])
+            world.seed(seeds[sweep.position, 0])
             world.reset()
             sweep.begun, sweep.point = True, 0
-        mark, before = sweep.marks[sweep.point], run.steps
+        mark, before = marks[sweep.point], run.steps
         steps = before + budget if sweep.by_episodes else min(before + budget, mark)
         play(world, agent, run, steps, mark if sweep.by_episodes else FOREVER)
         budget -= run.steps - before
         if mark == (run.episodes if sweep.by_episodes else run.steps):
-            record(world, agent, run, sweep.by_episodes, sweep.values[sweep.position, sweep.point])
+            record(world, agent, run, sweep.by_episodes, values[sweep.position, sweep.point])
             sweep.point += 1
-            if sweep.point == sweep.marks.size:
+            if sweep.point == marks.size:
                 sweep.position += 1
                 sweep.begun = False
+    return sweep.position >= sweep.stop
