@@ -46,7 +46,8 @@ def temple(**options: Any) -> Callable[[], gym.Env]:
 @dataclasses.dataclass
 class Task:
     """It is solved once `share` of the last `window` episodes reach the goal, with a mean return of
-    at least `least`. A task with no `goal` is run to the end, and its mean return reported."""
+    at least `least`. A task with no `goal` is run to the end, and its mean return reported;
+    or, given a `lure`, the share of the run's second half that was spent at such observations."""
 
     make: Callable[[], gym.Env]
     steps: int
@@ -55,6 +56,7 @@ class Task:
     window: int = 100
     share: float = 0.8
     least: float = -float("inf")
+    lure: Callable[[Any], bool] | None = None
 
 
 def paid(reward: float, terminated: bool, info: dict) -> bool:
@@ -69,9 +71,16 @@ def treasure(reward: float, terminated: bool, info: dict) -> bool:
     return info["is_success"]
 
 
+def beside_the_tv(obs: Any) -> bool:
+    room, x, y = obs[:3].tolist()
+    return room == 0 and x <= 2 and y == 2
+
+
 TASKS = {
     "multiroom": Task(minigrid("MultiRoom-N4-S5-v1"), 150_000, EVERY, paid, 50, 0.9, 0.5),
-    "doorkey": Task(minigrid("DoorKey-8x8-v0"), 200_000, ["ppo", *FIVE], paid, 50, 0.9, 0.7),
+    "doorkey": Task(
+        minigrid("DoorKey-8x8-v0"), 200_000, ["ppo", *FIVE, "ppo+patterns"], paid, 50, 0.9, 0.7
+    ),
     "empty": Task(minigrid("Empty-5x5-v0"), 100_000, EVERY),
     "cartpole": Task(lambda: gym.make("CartPole-v1"), 100_000, EVERY, window=20),
     "montezuma-tabular": Task(temple(), 3_000_000, ["q-learning", "q-learning+count"], treasure),
@@ -80,7 +89,9 @@ TASKS = {
         temple(reward="treasure"), 2_000_000, ["intrinsic-ppo+rnd", ONE_HEAD, "ppo+rnd"], treasure
     ),
     "noisy-tv": Task(temple(noisy_tv=True), 1_000_000, EVERY[1:], treasure),
-    "pixels": Task(temple(level="one-room", obs="pixels"), 300_000, ["ppo", *FIVE], treasure),
+    "tv-on": Task(temple(noisy_tv=True), 100_000, EVERY, lure=beside_the_tv),
+    "tv-off": Task(temple(), 100_000, EVERY, lure=beside_the_tv),
+    "pixels": Task(temple(level="one-room", obs="pixels"), 100_000, ["ppo", *FIVE], treasure),
     "mountaincar": Task(
         lambda: gym.make("MountainCar-v0"),
         500_000,
@@ -90,7 +101,7 @@ TASKS = {
     "mountaincar-continuous": Task(
         lambda: gym.make("MountainCarContinuous-v0"),
         100_000,
-        ["sac", "sac+rnd", "sac:use_sde=false", "sac:use_sde=false+rnd:scale=1"],
+        ["sac", "sac+rnd", "sac:use_sde=false", "sac:use_sde=false+rnd"],
         ended,
         20,
         0.9,
@@ -107,7 +118,7 @@ class Score:
     """The training episodes of all copies of an environment, beneath any bonus."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.steps, self.goals = task, 0, 0
+        self.task, self.steps, self.goals, self.lured = task, 0, 0, 0
         self.returns = collections.deque(maxlen=task.window)
         self.reached = collections.deque(maxlen=task.window)
 
@@ -127,12 +138,14 @@ class Scored(gym.Wrapper):
         self.score, self.earned = score, 0.0
 
     def step(self, action: Any) -> Any:
-        _, reward, terminated, truncated, info = result = self.env.step(action)
-        self.score.steps += 1
+        obs, reward, terminated, truncated, info = result = self.env.step(action)
+        score, task = self.score, self.score.task
+        score.steps += 1
+        if task.lure and task.steps / 2 < score.steps <= task.steps:
+            score.lured += task.lure(obs)
         self.earned += float(reward)
         if terminated or truncated:
-            goal = self.score.task.goal
-            self.score.finish(self.earned, bool(goal and goal(reward, terminated, info)))
+            score.finish(self.earned, bool(task.goal and task.goal(reward, terminated, info)))
             self.earned = 0.0
         return result
 
@@ -155,6 +168,7 @@ def run(task: Task, spelling: str, seed: int) -> dict[str, Any]:
         "goals": score.goals,
         "success": statistics.fmean(score.reached),
         "return": statistics.fmean(score.returns),
+        "lured": 2 * score.lured / task.steps,
     }
 
 
@@ -172,9 +186,10 @@ def run_fused(task: Task, spelling: str, seed: int) -> dict[str, Any]:
 
 def row(task: Task, spelling: str, runs: list[dict[str, Any]]) -> str:
     if task.goal is None:
-        returns = [run["return"] for run in runs]
-        each = ", ".join(f"{value:.3g}" for value in returns)
-        return f"| `{spelling}` | {statistics.fmean(returns):.3g} | {each} |"
+        values = [run["lured" if task.lure else "return"] for run in runs]
+        form = ".0%" if task.lure else ".3g"
+        mean, *each = (format(value, form) for value in [statistics.fmean(values), *values])
+        return f"| `{spelling}` | {mean} | {', '.join(each)} |"
     steps = [run["solved"] or float("inf") for run in runs]
     solved = sum(run["solved"] is not None for run in runs)
     median, *each = (
@@ -204,7 +219,8 @@ def main(arguments: list[str] | None = None) -> None:
     for name in options.tasks or TASKS:
         task = dataclasses.replace(TASKS[name], steps=options.steps or TASKS[name].steps)
         columns = ["Solved", "Median steps", "Each seed", "Seeds that ever reach the goal"]
-        columns = ["Agent", *(columns if task.goal else ["Mean return", "Each seed"])]
+        mean = "Time at the lure" if task.lure else "Mean return"
+        columns = ["Agent", *(columns if task.goal else [mean, "Each seed"])]
         print(f"\n{name}, {task.steps:,} steps\n\n| {' | '.join(columns)} |")
         print("|---" * len(columns) + "|")
         for spelling in options.agents or task.agents:
