@@ -58,9 +58,7 @@ class Episodic:
 
     def factor(self, batch: Transitions) -> Scores:
         """A number for each transition, which is then remembered."""
-        ones = np.empty(len(batch.reward))
-        ones.fill(1.0)  # Quicker than np.ones, on every step of most bonuses.
-        return ones
+        return np.ones(len(batch))
 
 
 class Bonus(Component):

@@ -1,5 +1,6 @@
 """Any observation as a vector of real numbers, and the running moments that standardise it."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,7 @@ class Features:
         return np.concatenate([convert(part.rows(batch)) for convert, part in pairs], axis=1)
 
 
-def _as_real(rows: Any) -> Any:
-    return rows.astype(np.float32)
+_as_real = operator.methodcaller("astype", np.dtype(np.float32))
 
 
 class _OneHot:

@@ -20,7 +20,7 @@ class Stream:
         self.bonus, self.combine = bonus, combine
         self.terms = [(term, term.payer(copies), term.episodic(copies)) for term in bonus.terms]
         self.weight = min(term.extrinsic for term in bonus.terms)
-        self.everyone = np.arange(copies)
+        self.everyone, self.ones = np.arange(copies), np.ones(copies)
         # The last step, and each term's episodic factors in it, for a replay buffer to keep.
         self.last: tuple[Transitions, list[Scores]] | None = None
 
@@ -38,11 +38,12 @@ class Stream:
             return batch.reward, intrinsic
         for term, payer, memory in self.terms:
             scores, keys = _checked(term.score(batch), term, batch), batch.once(term.next_keys)
-            factor = memory.factor(batch)  # The payer writes in it, so another's is copied.
-            factors.append(
-                factor if type(memory) is Episodic else _checked(factor, term, batch).copy()
-            )
-            payer.pay_all(batch.copy, keys, scores, factors[-1], intrinsic)
+            if type(memory) is Episodic and scores.size == self.ones.size:
+                factor = self.ones.copy()
+            else:
+                factor = _checked(memory.factor(batch), term, batch).copy()
+            payer.pay_all(batch.copy, keys, scores, factor, intrinsic)  # It writes in `factor`.
+            factors.append(factor)
             if term.learning:
                 term.update(batch)
                 term.coder.update(batch.next_obs)

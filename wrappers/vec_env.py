@@ -47,19 +47,20 @@ class BonusVecEnv(VecEnv):
 
     def step_wait(self) -> Any:
         obs, rewards, dones, infos = self.venv.step_wait()
-        parts, before, ended = self.bonus.parts, self._obs, dones.nonzero()[0]
+        stream, earned = self.stream, self._earned  # `__getattr__` slows every attribute.
+        parts, before, ended = stream.bonus.parts, self._obs, dones.nonzero()[0].tolist()
         after = self._obs = copied(parts, obs)
         terminated = truncated = self._never
-        if ended.size:
+        if ended:
             after, truncated, infos = copied(parts, obs), self._never.copy(), list(infos)
-            for copy in ended.tolist():
+            for copy in ended:
                 put(parts, after, copy, infos[copy]["terminal_observation"])
                 truncated[copy] = infos[copy].get("TimeLimit.truncated", False)
             terminated = dones & ~truncated
         extrinsic, actions = rewards.astype(np.float64), np.asarray(self._actions)
-        everyone = self.stream.everyone
+        everyone = stream.everyone
         batch = Transitions(before, actions, extrinsic, after, terminated, truncated, everyone)
-        paid, intrinsic = self.stream.pay(batch)
+        paid, intrinsic = stream.pay(batch)
         if self._stacked:
             extrinsic = np.array([info["extrinsic_reward"] for info in infos])
             intrinsic = intrinsic + [info["intrinsic_reward"] for info in infos]
@@ -67,12 +68,12 @@ class BonusVecEnv(VecEnv):
         for copy, info in enumerate(infos):
             info["extrinsic_reward"] = own[copy]
             info["intrinsic_reward"] = added[copy]
-        self._earned += extrinsic
-        if ended.size:
-            for copy in ended.tolist():
-                infos[copy] = LastInfo(infos[copy], float(self._earned[copy]))
-            self._earned[ended] = 0
-            self.stream.begin(ended, taken(parts, obs, ended))
+        earned += extrinsic
+        if ended:
+            for copy in ended:
+                infos[copy] = LastInfo(infos[copy], float(earned[copy]))
+            earned[ended] = 0
+            stream.begin(np.array(ended), taken(parts, obs, ended))
         return obs, paid.astype(np.float32), dones, infos
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
