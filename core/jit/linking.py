@@ -1,6 +1,7 @@
 """From a function and its arguments to machine code, through the disk cache."""
 
 import dataclasses
+import gc
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -201,6 +202,8 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 def _compile(dispatcher: Any, signature: tuple[Any, ...], label: str) -> Any:
+    collecting = gc.isenabled()
+    gc.disable()  # The compiler makes a great many objects, and would spend a tenth of its time so.
     try:
         with event.install_listener("numba:compile", _Announcer(dispatcher, label)):
             call = dispatcher.compile(signature)
@@ -213,6 +216,9 @@ def _compile(dispatcher: Any, signature: tuple[Any, ...], label: str) -> Any:
             "use annotated fields, numbers, arrays, `math` and plain functions, but not `super()`. "
             "Set EXPLOREGYM_JIT=0 to run them as plain Python."
         ) from error
+    finally:
+        if collecting:
+            gc.enable()
     # Inlined functions were never loaded, so give them their Python constants, as `print` needs.
     result = dispatcher.overloads[signature]
     for environment in result._find_referenced_environments():

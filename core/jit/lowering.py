@@ -22,7 +22,6 @@ from numba.extending import (
     register_model,
     unbox,
 )
-from numba.np.arrayobj import populate_array
 
 from exploregym.jit import memory
 from exploregym.jit.freezing import digest
@@ -109,8 +108,11 @@ def _store(builder: Any, value: Any, place: Any, name: str) -> None:
 def tag(access: Any, region: str) -> Any:
     """Tell LLVM that a load or store cannot touch the memory of any other `region`."""
     module = access.module
-    kind = module.add_metadata([region, module.add_metadata(["exploregym"]), WORD(0)])
-    access.set_metadata("tbaa", module.add_metadata([kind, kind, WORD(0)]))
+    tags = vars(module).setdefault("tags", {})
+    if region not in tags:
+        kind = module.add_metadata([region, module.add_metadata(["exploregym"]), WORD(0)])
+        tags[region] = module.add_metadata([kind, kind, WORD(0)])
+    access.set_metadata("tbaa", tags[region])
     return access
 
 
@@ -124,13 +126,27 @@ def _get(context: Any, builder: Any, kernel: KernelType, struct: Any, name: str)
     row = _pointer(builder, kernel, struct, name, WORD)
     item = context.get_data_type(member.dtype)
     shape = [_load(builder, _word(builder, row, SHAPE + axis), name) for axis in range(member.ndim)]
-    strides = [WORD(context.get_abi_sizeof(item))]
+    data = _load(builder, _word(builder, row, DATA, item.as_pointer()), name)
+    return packed(context, builder, member, data, shape)
+
+
+def packed(context: Any, builder: Any, kind: Any, data: Any, shape: Any, owner: Any = None) -> Any:
+    """A contiguous array. It remembers if it is `borrowed`, so that no code need ask later."""
+    strides = [WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for extent in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], extent))
-    array = context.make_array(member)(context, builder)
-    data = _load(builder, _word(builder, row, DATA, item.as_pointer()), name)
-    populate_array(array, data, shape, strides, strides[-1], meminfo=None)
-    return array._getvalue()
+    parts = {
+        "nitems": functools.reduce(builder.mul, shape),
+        "itemsize": strides[-1],
+        "data": data,
+        "shape": cgutils.pack_array(builder, shape),
+        "strides": cgutils.pack_array(builder, strides),
+    } | ({} if owner is None else {"meminfo": owner})
+    model, array = context.data_model_manager[kind], context.get_constant_null(kind)
+    for part, value in parts.items():
+        array = model.set(builder, array, value, part)
+    array.borrowed = owner is None
+    return array
 
 
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
@@ -141,15 +157,20 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
         return
     row = _pointer(builder, kernel, struct, name, WORD)
     array = context.make_array(member)(context, builder, value)
-    with builder.if_else(cgutils.is_null(builder, array.meminfo)) as (borrowed, owned):
-        with borrowed:  # It belongs to a field, which may let go of it, so store a copy.
-            size = builder.mul(array.nitems, array.itemsize)
-            array.meminfo = context.nrt.meminfo_alloc_aligned(builder, size, 32)
-            data = context.nrt.meminfo_data(builder, array.meminfo)
-            cgutils.raw_memcpy(builder, data, array.data, size, 1)
-            array.data = builder.bitcast(data, array.data.type)
-        with owned:
-            context.nrt.incref(builder, member, value)
+    if getattr(
+        value, "borrowed", True
+    ):  # If it belongs to a field, which may let go, store a copy.
+        with builder.if_else(cgutils.is_null(builder, array.meminfo)) as (borrowed, owned):
+            with borrowed:
+                size = builder.mul(array.nitems, array.itemsize)
+                array.meminfo = context.nrt.meminfo_alloc_aligned(builder, size, 32)
+                data = context.nrt.meminfo_data(builder, array.meminfo)
+                cgutils.raw_memcpy(builder, data, array.data, size, 1)
+                array.data = builder.bitcast(data, array.data.type)
+            with owned:
+                context.nrt.incref(builder, member, value)
+    else:
+        context.nrt.incref(builder, member, value)
     owner, retired = (_word(builder, row, at, array.meminfo.type) for at in (OWNER, RETIRED))
     release(context, builder, retired)
     builder.store(builder.load(owner), retired)

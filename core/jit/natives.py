@@ -1,15 +1,15 @@
 """The compiled bodies of `primitives`."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, register_jitable
-from numba.np.arrayobj import _empty_nd_impl
 
 from exploregym.jit import primitives
-from exploregym.jit.lowering import WORD, release
+from exploregym.jit.lowering import WORD, packed, release
 from exploregym.jit.pipeline import OPTIONS
 
 
@@ -47,17 +47,39 @@ def assembly(name: str, write: Callable[[], str]) -> Any:
 
 def _grown(typing: Any, array: Any, rows: Any, fill: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        old = context.make_array(array)(context, builder, args[0])
+        old, item = context.make_array(array)(context, builder, args[0]), args[2].type
         shape = [args[1], *cgutils.unpack_tuple(builder, old.shape)[1:]]
-        new = _empty_nd_impl(context, builder, signature.return_type, shape)
-        cgutils.memcpy(builder, new.data, old.data, old.nitems)
-        with cgutils.for_range(builder, new.nitems, start=old.nitems) as loop:
-            context.pack_value(builder, array.dtype, args[2], builder.gep(new.data, [loop.index]))
-        return new._getvalue()
+        count = functools.reduce(builder.mul, shape)
+        owner = context.nrt.meminfo_alloc_aligned(builder, builder.mul(count, old.itemsize), 32)
+        data = builder.bitcast(context.nrt.meminfo_data(builder, owner), old.data.type)
+        copy = _copier(context, builder.module, array.dtype, old.data.type, item)
+        builder.call(copy, [data, count, old.data, old.nitems, args[2]])
+        return packed(context, builder, signature.return_type, data, shape, owner)
 
     if array.layout == "C":
         return array.copy(readonly=False)(array, types.int64, array.dtype), generate
     return None
+
+
+def _copier(context: Any, module: Any, dtype: Any, pointer: Any, item: Any) -> Any:
+    """`copy(new, count, old, kept, fill)`. Tables seldom grow, so one copy of it serves all."""
+    kind = ir.FunctionType(ir.VoidType(), [pointer, WORD, pointer, WORD, item])
+    function = cgutils.get_or_insert_function(module, kind, f"exploregym_grow_{dtype}")
+    if function.is_declaration:
+        function.linkage = "linkonce_odr"
+        function.attributes.add("noinline")
+        builder, (new, count, old, kept, fill) = (
+            ir.IRBuilder(function.append_basic_block()),
+            function.args,
+        )
+        kept = builder.select(builder.icmp_signed("<", count, kept), count, kept)
+        cgutils.raw_memcpy(
+            builder, new, old, kept, context.get_abi_sizeof(context.get_data_type(dtype))
+        )
+        with cgutils.for_range(builder, count, start=kept) as loop:
+            context.pack_value(builder, dtype, fill, builder.gep(new, [loop.index]))
+        builder.ret_void()
+    return function
 
 
 def _copy_bytes(typing: Any, target: Any, source: Any, size: Any) -> Any:

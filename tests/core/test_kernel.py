@@ -207,3 +207,24 @@ def test_an_inlined_method_can_print_and_raise_with_a_value(capsys):
     with pytest.raises(ValueError, match="3"):
         fused(lambda kernel: kernel.complain())(Noisy(count=3))
     assert capsys.readouterr().out == "count 3\n"
+
+
+def doubled(x):
+    return 2 * squash(x)
+
+
+@fused
+def index_every_way(cube, flags, small, i):
+    cube[i, -1, 0], cube[-2, i, i] = 7, cube[1, 0, -1] + small[i]
+    flags[i], small[-i] = cube[0, 0, 0] == 0, 2.9
+    small[np.uint64(0)] = flags[-1] + sorted([3, 1], key=lambda x: -doubled(x))[0]
+    return cube[1][i, 1] + cube[:, 1:][0, 0, 1]
+
+
+@pytest.mark.parametrize("i", [1, -1])
+def test_compiled_indexing_is_numpys_and_a_lambda_can_call_a_helper(i):
+    def outcome(function):
+        arrays = np.arange(24.0).reshape(2, 3, 4), np.zeros(3, bool), np.arange(3, dtype=np.int32)
+        return function(*arrays, i), *(array.tolist() for array in arrays)
+
+    assert outcome(index_every_way) == outcome(index_every_way.__wrapped__)
