@@ -26,7 +26,7 @@ def _exploit(agent: Any, seen: Any, step: int) -> Any:
     return agent.exploit(seen, step)
 
 
-def _observe(
+def observe_checked(
     agent: Any, seen: Any, action: Any, reward: float, after: Any, terminated: bool, truncated: bool
 ) -> None:
     if not math.isfinite(reward):
@@ -187,4 +187,6 @@ class KernelAgent(Agent, Kernel):
     @functools.cached_property
     def _observe(self) -> Any:
         seen = self.example()
-        return bind(_observe, self, like=(seen, self.example_action, 0.0, seen, False, False))
+        return bind(
+            observe_checked, self, like=(seen, self.example_action, 0.0, seen, False, False)
+        )

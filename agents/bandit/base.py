@@ -1,5 +1,6 @@
 """What context-free bandit policies share: each arm's record, and use without an environment."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -9,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from exploregym import stack
 from exploregym.agents.bandit.scaling import Scale, unit_scale
-from exploregym.agents.compiled import KernelAgent
+from exploregym.agents.compiled import KernelAgent, observe_checked
 from exploregym.agents.rules import argmax
 from exploregym.errors import InputError
-from exploregym.jit import fused
+from exploregym.jit import bind, fused
 from exploregym.kernel import Floats, Ints
 from exploregym.options import Configurable, option
 
@@ -111,7 +112,7 @@ class BanditPolicy(KernelAgent):
         return 0
 
     def act(self, obs: Any = None) -> Any:
-        return self._select(0) if self._plain_arms else super().act(obs)
+        return self._choose() if self._plain_arms else super().act(obs)
 
     def update(
         self,
@@ -125,11 +126,24 @@ class BanditPolicy(KernelAgent):
     ) -> None:
         if probability is None and type(action) is int and 0 <= action < self._plain_arms:
             try:
-                self._observe(0, action, reward, 0, terminated, truncated)
+                if terminated or truncated:
+                    self._observe(0, action, reward, 0, terminated, truncated)
+                else:
+                    self._hear(action, reward)
                 return
             except TypeError:  # The general way says what is wrong with the reward.
                 pass
         super().update(obs, action, reward, next_obs, terminated, truncated, probability)
+
+    # Each argument of a compiled call costs about as much as a step, so these take the fewest.
+
+    @functools.cached_property
+    def _choose(self) -> Any:
+        return bind(_choose, self)
+
+    @functools.cached_property
+    def _hear(self) -> Any:
+        return bind(_hear, self, like=(0, 0.0))
 
     def update_batch(
         self, actions: ArrayLike, rewards: ArrayLike, probabilities: ArrayLike | None = None
@@ -226,6 +240,14 @@ def _column(name: str, values: ArrayLike) -> Floats:
         return np.array(values, np.float64).reshape(-1)
     except (TypeError, ValueError) as error:
         raise InputError(f"The {name} must be numbers: {error}.") from None
+
+
+def _choose(policy: BanditPolicy) -> int:
+    return policy.select(0)
+
+
+def _hear(policy: BanditPolicy, arm: int, reward: float) -> None:
+    observe_checked(policy, 0, arm, reward, 0, False, False)
 
 
 @fused

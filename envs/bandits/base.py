@@ -42,7 +42,7 @@ class BanditFace(KernelEnv):
         world = self.world = self.build()
         self.setup_actions()
         world.best = world.means.max()
-        world.channel = self.connect()
+        world.channel = self._channel = self.connect()
 
     def setup_actions(self) -> None:
         n_arms = self.world.n_actions = self.world.means.size
@@ -76,11 +76,12 @@ class BanditFace(KernelEnv):
     def info(self) -> dict[str, Any]:
         if self.feedback == "bandit":
             return {}
-        records = list(self.world.channel.records(self.world))
+        world = self.world
+        records = list(self._channel.records(world))
         for record in records:
             record["observation"] = self.observation(record["observation"])
             record["action"] = self.gym_action(record["action"])
-        return {"step": self.world.clock - 1, "feedback": records}
+        return {"step": world.clock - 1, "feedback": records}
 
     def world_action(self, action: Any) -> Any:
         if isinstance(action, str) and self.action_names is not None:

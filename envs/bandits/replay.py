@@ -149,6 +149,8 @@ class ReplayBandit(BanditFace):
     rewards: Any = option(None, "The reward of each event, or the name of that column.")
     probabilities: Any = option(None, "The chance that each logged action had, or that column.")
 
+    _channel: Rejection
+
     def build(self) -> Arms:
         if all(value is None for value in self.options.values()):
             self.features, self.actions, self.rewards = _made_up_log(30_000)
@@ -181,7 +183,12 @@ class ReplayBandit(BanditFace):
         return self.world.channel
 
     def info(self) -> dict[str, Any]:
-        return super().info() | {"exhausted": self.world.truncated}
+        world = self.world
+        info = (
+            super().info() if self._channel.matches else {"step": world.clock - 1, "feedback": []}
+        )
+        info["exhausted"] = world.truncated
+        return info
 
     def estimate(self) -> Estimate:
         """The policy's reward per decision since the last seeded reset, with a 95% interval.
