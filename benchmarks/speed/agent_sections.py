@@ -91,9 +91,10 @@ def rates(timings):
 def vectorised(rivals, budget):
     """`compare` beside hand-vectorised NumPy and JAX."""
     cases = []  # The agent, the column, the problem, our steps and seeds, their runs, the target.
+    few = {"10 close arms": CLOSE, "10 far-apart arms": FAR_APART, "16 drawn arms": drawn_means(16)}
     for agent in ("ucb1", "thompson", "kl-ucb", "exp3", "exp3:mix=0.1", "epsilon-greedy"):
         target = 5 if agent in ("thompson", "kl-ucb") else 2
-        for size, means in (("10 close arms", CLOSE), ("10 far-apart arms", FAR_APART)):
+        for size, means in few.items():
             cases.append((agent, size, (BERNOULLI, {"means": means}), 10_000, 1000, 1000, target))
     many = BERNOULLI, {"means": drawn_means(1000)}
     cases.append(("ucb1", "1000 arms", many, 100_000, 64, 64, 10))
@@ -120,7 +121,7 @@ def vectorised(rivals, budget):
             compared(*problem, agent, steps, seeds if steps > 4 else 1)
 
         play(4)
-        spent = min(timed(play, horizon)[0] for _ in range(2))
+        spent = min(timed(play, horizon)[0] for _ in range(3))
         yield Figure(f"`{agent}`", size, horizon * seeds / spent, theirs, target)
 
 

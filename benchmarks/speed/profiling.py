@@ -1,35 +1,40 @@
-"""What a step consists of, for the agents that are timed beside hand-vectorised code."""
+"""Where a step's time goes, for the agents that are timed beside hand-vectorised code."""
 
-import cProfile
-import os
-import pstats
+import math
 from unittest import mock
 
-import gymnasium as gym
-from figures import Remark, rounded
-from problems import BERNOULLI, CLOSE, FAR_APART
+from agent_sections import compared
+from figures import Figure
+from problems import BERNOULLI, CLOSE
+from timing import timed
 
-import exploregym as eg
-
-# The functions in which each agent's time goes.
-COSTLY = {
-    "ucb1": ["replay"],
-    "thompson": ["gamma", "draw_above", "beta_tail"],
-    "kl-ucb": ["kl_upper", "kl", "rank"],
-    "exp3": ["weight", "set_score", "rebase"],
-    "epsilon-greedy": ["rank"],
-}
+from exploregym.experiments import abreast
 
 
 def profile(rivals, budget):
-    """Calls a step in one run. Interpreted code makes the same calls as compiled code."""
+    """Nanoseconds a step on the close arms, with the parts found by leaving the others out."""
     steps = budget.steps(10_000)
-    for name, functions in budget.chosen(list(COSTLY.items())):
-        for size, means in (("10 close arms", CLOSE), ("10 far-apart arms", FAR_APART)):
-            with mock.patch.dict(os.environ, EXPLOREGYM_JIT="0"):
-                agent = eg.agents.make(name, gym.make(BERNOULLI, means=means), seed=0)
-                with cProfile.Profile() as profiler:
-                    agent.learn(steps)
-            calls = {key[2]: row[0] for key, row in pstats.Stats(profiler).stats.items()}
-            counts = [f"`{each}` {rounded(calls.get(each, 0) / steps)}" for each in functions]
-            yield Remark(f"`{name}`", size, None, text=", ".join(counts))
+
+    def cost(name, length, fewest=0):
+        def play(length):
+            compared(BERNOULLI, {"means": CLOSE}, name, length, 1000)
+
+        with mock.patch.object(abreast, "FEWEST_STEPS", fewest):
+            play(4)
+            return min(timed(play, length)[0] for _ in range(3)) / (1000 * steps) * 1e9
+
+    short = min(steps, 100)  # The fewest steps that give a curve all its points.
+    call = cost("random", short)
+    bare = cost("random", steps)
+    names = "epsilon-greedy", "ucb1", "exp3", "kl-ucb", "thompson"
+    for (name,) in budget.chosen([(name,) for name in names]):
+        whole = cost(name, steps)
+        parts = {
+            "The call and its tables": call,
+            "The loop and the bandit": bare - call,
+            "The policy": whole - bare,
+            "In all": whole,
+            "In all, without lanes": cost(name, steps, math.inf),
+        }
+        for part, nanoseconds in parts.items():
+            yield Figure(f"`{name}`", part, nanoseconds, unit="ns")
