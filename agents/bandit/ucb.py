@@ -89,10 +89,13 @@ class KLUCB(Timed):
         mean, n, level = self.means[arm], self.counts[arm], self.level(self.t)
         if not (n > 0 and mean < 1 and level > 0):
             return mean if n > 0 else math.inf, 0.0, 1e-9
-        q, excess, _ = kl_search(mean, level / n, 0.02)
+        share = 1 / n
+        q, excess, _ = kl_search(mean, level * share, 0.02)
         near = 1 / (q - mean)
-        slope = q * (1 - q) * near / n
-        bend = slope * (1 + mean * (1 - mean) * near * near) / n  # The second derivative's size.
+        slope = q * (1 - q) * near * share
+        bend = (
+            slope * (1 + mean * (1 - mean) * near * near) * share
+        )  # The second derivative's size.
         reach += abs(n * excess)
         return q - slope * (level + n * excess), slope, bend * reach * reach + 1e-9
 

@@ -65,7 +65,7 @@ def binary(flow: Flow, sign: type[ast.AST], one: Value, other: Value) -> Value:
             result = function(one.known, other.known)
             if sign is not ast.Pow or kind is INT or one.known == 2:  # Others may round apart.
                 return constant(result, BOOL if isinstance(result, bool) else kind)
-        except ArithmeticError:
+        except (ArithmeticError, TypeError, ValueError):
             pass
     if sign is ast.Pow and other.kind is INT and other.known == 2:
         return binary(flow, ast.Mult, one, one)
