@@ -112,6 +112,6 @@ def make_env(spelling: str, /, **options: Any) -> gym.Env[Any, Any]:
                 f"package's as {package or 'package'}:Name-v0."
             )
         raise error from None
-    except (gym.error.Error, ModuleNotFoundError, TypeError, ValueError) as error:
+    except (gym.error.Error, ModuleNotFoundError, TypeError, ValueError, AssertionError) as error:
         cause = str(error).partition(" was raised from the environment creator")[0]
         raise InputError(f"Cannot make {env_id!r}: {cause}") from error
