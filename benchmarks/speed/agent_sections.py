@@ -3,9 +3,11 @@
 A section is a function of the rivals and a `Budget` that yields figures.
 """
 
+import contextlib
 import functools
 import math
 import statistics
+from unittest import mock
 
 import gymnasium as gym
 from figures import Figure
@@ -14,6 +16,7 @@ from timing import TableEnv, bandit_loop, measure, timed
 
 import exploregym as eg
 from exploregym.agents import bandit, tabular
+from exploregym.experiments import abreast
 from exploregym.registry import AGENTS
 from exploregym.spelling import parse_learner
 
@@ -66,6 +69,9 @@ def compare_rate(env_id, options, agent, horizon, seconds):
         length = min(steps, horizon)
         return length * len(compared(env_id, options, agent, length, steps // length))
 
+    with contextlib.suppress(eg.InputError), mock.patch.object(abreast, "FEWEST_STEPS", 0):
+        if env_id.startswith("Bandit-"):  # Only a large call would compile the lanes.
+            compared(env_id, options, agent, 1, abreast.FEWEST_RUNS)
     return rate_of(play, 10_000 * horizon, seconds)
 
 
@@ -121,7 +127,7 @@ def vectorised(rivals, budget):
             compared(*problem, agent, steps, seeds if steps > 4 else 1)
 
         play(4)
-        spent = min(timed(play, horizon)[0] for _ in range(3))
+        spent = min(timed(play, horizon)[0] for _ in range(5))
         yield Figure(f"`{agent}`", size, horizon * seeds / spent, theirs, target)
 
 

@@ -21,7 +21,11 @@ def profile(rivals, budget):
 
         with mock.patch.object(abreast, "FEWEST_STEPS", fewest):
             play(4)
-            return min(timed(play, length)[0] for _ in range(3)) / (1000 * steps) * 1e9
+            return (
+                min(timed(play, length)[0] for _ in range(5 if fewest == 0 else 2))
+                / (1000 * steps)
+                * 1e9
+            )
 
     short = min(steps, 100)  # The fewest steps that give a curve all its points.
     call = cost("random", short)
