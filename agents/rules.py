@@ -14,16 +14,21 @@ ALL_TIE, SOME_TIE = -1, -2  # In place of the best action, where there is no sin
 
 def highest(values: Floats) -> tuple[int, float, int]:
     """The first position of the largest value, that value, and how often it occurs."""
-    best, top, ties = 0, largest(values), 0
-    for i in range(values.size - 1, -1, -1):
-        if values[i] == top:
-            best, ties = i, ties + 1
+    best, top, ties = 0, values[0], 1
+    for i in range(1, values.size):
+        value = values[i]
+        ties = 1 if value > top else ties + (value == top)
+        best = i if value > top else best
+        top = value if value > top else top
     return best, top, ties
 
 
 def argmax(values: Floats, rng: Random) -> int:
     """The position of the largest value. Ties break at random."""
-    best, top, ties = highest(values)
+    best, top, ties = 0, largest(values), 0  # In lanes, two passes are quicker than `highest`.
+    for i in range(values.size - 1, -1, -1):
+        if values[i] == top:
+            best, ties = i, ties + 1
     if ties > 1:
         rank = rng.integers(ties)
         for i in range(values.size):
